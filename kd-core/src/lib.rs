@@ -1,0 +1,13 @@
+//! Everything pam_keystroke decides: timings become features, models weigh them, and a login
+//! reaches a verdict. Terminals and PAM live in other crates.
+
+#![forbid(unsafe_code)]
+#![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+pub mod console;
+
+pub mod model;
+
+pub mod sample;
+
+pub mod secret;

@@ -1,0 +1,3 @@
+//! The `kd-enroll` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Rigs that run the built module under real programs.
