@@ -1,3 +1,35 @@
 //! The `kd-enroll` command.
 
-fn main() {}
+mod context;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::context::Context;
+
+/// Enroll users with pam_keystroke, look after their templates, and measure its accuracy.
+///
+/// Exit status: 0 for yes or done, 1 for no (refused, not enrolled, findings), 2 for an error.
+#[derive(Parser)]
+#[command(name = "kd-enroll", version)]
+struct Cli {
+    #[command(flatten)]
+    context: Context,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn main() -> ExitCode {
+    let Cli { context, command } = Cli::parse();
+    let Some(command) = command else { return ExitCode::from(2) };
+    let _ = &context;
+    let result: anyhow::Result<ExitCode> = match command {};
+    result.unwrap_or_else(|error| {
+        eprintln!("kd-enroll: {error:#}");
+        ExitCode::from(2)
+    })
+}
