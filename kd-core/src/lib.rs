@@ -8,6 +8,12 @@ pub mod console;
 
 pub mod model;
 
+pub mod population;
+
 pub mod sample;
 
+pub mod scoring;
+
 pub mod secret;
+
+pub mod synthetic;

@@ -85,9 +85,10 @@ pub enum Edit {
 }
 
 /// One key of a correction. A key that auto-repeats gives one stroke per repeat.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Zeroize)]
 pub struct Stroke {
     /// What it did.
+    #[zeroize(skip)]
     pub edit: Edit,
     /// From the previous press; for the first stroke, from the challenge being shown.
     pub interval: f32,
@@ -96,7 +97,7 @@ pub struct Stroke {
 }
 
 /// How a challenge was fixed.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Zeroize)]
 pub struct Correction {
     /// The first [`Correction::MAX_STROKES`] keys, in order.
     pub strokes: Vec<Stroke>,

@@ -1,6 +1,8 @@
 //! The models. Each learns one text from its owner's samples and measures how far another sample
 //! lies from them; [`crate::scoring`] turns those distances into a verdict.
 
+mod likelihood;
+
 use std::sync::Arc;
 
 use crate::sample::{Key, Rhythm, Timing};
@@ -38,7 +40,7 @@ pub trait Fitted: Send + Sync {
 type Build = fn(toml::Table) -> Result<Arc<dyn Model>, String>;
 
 /// Every model, by name.
-const MODELS: &[(&str, Build)] = &[];
+const MODELS: &[(&str, Build)] = &[("likelihood", likelihood::build)];
 
 /// What `model` means when it is not set.
 const DEFAULT: &[&str] = &["likelihood"];

@@ -1,0 +1,68 @@
+//! What a template remembers of one text.
+
+use serde::{Deserialize, Serialize};
+use zeroize::{Zeroize, ZeroizeOnDrop};
+
+use super::Verdict;
+use crate::sample::{Correction, Rhythm, Timing};
+
+/// One text's raw samples, oldest first. It holds no keys and suits every model.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Zeroize, ZeroizeOnDrop)]
+pub struct Memory {
+    pub(super) samples: Vec<Rhythm>,
+    /// Accepted but not learned from; kept only so that they cannot be replayed.
+    pub(super) unlearned: Vec<Rhythm>,
+    pub(super) corrections: Vec<Correction>,
+}
+
+impl Memory {
+    /// The most samples an enrollment can hold.
+    pub const CAPACITY: usize = 200;
+    /// The samples kept once logins are learned from.
+    pub const WINDOW: usize = 100;
+    /// The most accepted samples kept without being learned from.
+    pub const UNLEARNED: usize = 20;
+    /// The most corrections kept.
+    pub const CORRECTIONS: usize = 30;
+
+    /// The number of samples learned.
+    pub fn len(&self) -> usize {
+        self.samples.len()
+    }
+
+    /// Whether nothing has been learned.
+    pub fn is_empty(&self) -> bool {
+        self.samples.is_empty()
+    }
+
+    /// The number of samples that show everything `timing` sees.
+    pub fn count(&self, timing: Timing) -> usize {
+        self.samples
+            .iter()
+            .filter(|sample| sample.timing() >= timing)
+            .count()
+    }
+
+    /// Learns a sample that is known to be the owner's.
+    pub fn enroll(&mut self, rhythm: &Rhythm, correction: Option<&Correction>) {
+        self.samples.push(super::guards::cleaned(rhythm));
+        keep_last(&mut self.samples, Self::CAPACITY);
+        self.corrections.extend(correction.cloned());
+        keep_last(&mut self.corrections, Self::CORRECTIONS);
+    }
+
+    /// Records an accepted login: learned from if confident, and never accepted again either way.
+    pub fn learn(&mut self, rhythm: &Rhythm, correction: Option<&Correction>, verdict: &Verdict) {
+        if verdict.confident {
+            self.enroll(rhythm, correction);
+            keep_last(&mut self.samples, Self::WINDOW);
+        } else if verdict.refusal.is_none() {
+            self.unlearned.push(rhythm.clone());
+            keep_last(&mut self.unlearned, Self::UNLEARNED);
+        }
+    }
+}
+
+fn keep_last<T>(items: &mut Vec<T>, count: usize) {
+    items.drain(..items.len().saturating_sub(count));
+}
