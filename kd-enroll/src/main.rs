@@ -1,6 +1,7 @@
 //! The `kd-enroll` command.
 
 mod context;
+mod doctor;
 
 use std::process::ExitCode;
 
@@ -21,13 +22,16 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Doctor(doctor::Args),
+}
 
 fn main() -> ExitCode {
     let Cli { context, command } = Cli::parse();
     let Some(command) = command else { return ExitCode::from(2) };
-    let _ = &context;
-    let result: anyhow::Result<ExitCode> = match command {};
+    let result: anyhow::Result<ExitCode> = match command {
+        Command::Doctor(args) => doctor::run(args, &context),
+    };
     result.unwrap_or_else(|error| {
         eprintln!("kd-enroll: {error:#}");
         ExitCode::from(2)
