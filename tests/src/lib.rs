@@ -1,1 +1,38 @@
-//! Rigs that run the built module under real programs.
+//! The rig for testing the built module under real programs. See `docs/testing.md`.
+//!
+//! - [`Sandbox`]: a throwaway Debian, so that no test touches this machine's PAM set-up.
+//! - [`Pty`]: a terminal on which a test reads prompts and replays timing.
+//! - [`Host`]: a PAM application inside the test's own process.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+pub mod built;
+pub mod host;
+mod ioctl;
+pub mod pty;
+pub mod replay;
+pub mod sandbox;
+mod syslog;
+
+pub use host::Host;
+pub use pty::Pty;
+pub use replay::undisturbed;
+pub use sandbox::Sandbox;
+
+use std::time::{Duration, Instant};
+
+/// How long anything may take before it counts as a hang. Generous, for busy machines.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Waits until `ready` gives something, or panics naming `what` was awaited.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut ready: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(value) = ready() {
+            return value;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}

@@ -1,0 +1,47 @@
+//! Where the checkout, the typing data and the freshly built product are.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use crate::sandbox::is_inside;
+
+/// The root of the checkout. A sandbox has it, read-only, at `/src`.
+pub fn checkout() -> &'static Path {
+    if is_inside() {
+        return Path::new("/src");
+    }
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// The folder of real typing data, which may not exist. A sandbox has it at `/data`.
+pub fn data() -> PathBuf {
+    if is_inside() {
+        return "/data".into();
+    }
+    let folder = env::var_os("KD_DATA_DIR").unwrap_or_else(|| "../shared/data".into());
+    checkout().join(folder)
+}
+
+/// The folder with `libpam_keystroke.so`, `kd-enroll` and `kd-askpass`, built in the running
+/// test's profile. A sandbox has it, read-only, at `/built`.
+pub fn binaries() -> &'static Path {
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    if is_inside() {
+        return Path::new("/built");
+    }
+    FOLDER.get_or_init(|| {
+        let test = env::current_exe().unwrap();
+        let folder = test.parent().and_then(Path::parent).unwrap();
+        // `cargo test` builds neither a cdylib nor another package's programs.
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["build", "--quiet", "--workspace"]);
+        if folder.ends_with("release") {
+            cargo.arg("--release");
+        }
+        let status = cargo.current_dir(checkout()).status().unwrap();
+        assert!(status.success(), "the product does not build");
+        folder.to_owned()
+    })
+}
