@@ -1,0 +1,40 @@
+#!/bin/bash
+# What test.sh, bench.sh and .ci/run need of the machine. Sourced from the root of the checkout.
+
+PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin:/usr/sbin:/sbin
+
+have() { command -v "$1" >/dev/null; }
+
+# Installs Debian packages $2... unless command $1 exists.
+need() {
+    ! have "$1" || return 0
+    if ((EUID != 0)) || ! have apt-get; then
+        echo "$1 is missing. On Debian, run as root: apt-get install ${*:2}" >&2
+        return 1
+    fi
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${@:2}"
+}
+
+find_toolchain() {
+    if ! have cargo; then
+        echo 'cargo is missing. Install Rust from https://rustup.rs, then try again.' >&2
+        return 1
+    fi
+    need cc gcc libc6-dev ca-certificates
+}
+
+# Prints why this machine cannot run the sandbox, and fails if it can.
+why_no_sandbox() {
+    if ((EUID != 0)); then
+        echo 'the sandbox needs root'
+    elif ! unshare --mount --pid --fork --uts --net --ipc true 2>/dev/null; then
+        echo 'namespaces are not allowed here'
+    elif ! grep -qw overlay /proc/filesystems && ! modprobe overlay 2>/dev/null; then
+        echo 'the kernel has no overlayfs'
+    elif ! have debootstrap && ! have apt-get; then
+        echo 'debootstrap is missing'
+    else
+        return 1
+    fi
+}
