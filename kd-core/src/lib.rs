@@ -10,6 +10,8 @@ pub mod model;
 
 pub mod population;
 
+pub mod reply;
+
 pub mod sample;
 
 pub mod scoring;
