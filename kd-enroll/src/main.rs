@@ -2,6 +2,7 @@
 
 mod context;
 mod doctor;
+mod evaluate;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Doctor(doctor::Args),
+    Evaluate(evaluate::Args),
 }
 
 fn main() -> ExitCode {
@@ -31,6 +33,7 @@ fn main() -> ExitCode {
     let Some(command) = command else { return ExitCode::from(2) };
     let result: anyhow::Result<ExitCode> = match command {
         Command::Doctor(args) => doctor::run(args, &context),
+        Command::Evaluate(args) => evaluate::run(args, &context),
     };
     result.unwrap_or_else(|error| {
         eprintln!("kd-enroll: {error:#}");

@@ -1,7 +1,14 @@
 //! The models. Each learns one text from its owner's samples and measures how far another sample
 //! lies from them; [`crate::scoring`] turns those distances into a verdict.
 
+#[allow(dead_code)]
+mod features;
 mod likelihood;
+mod manhattan;
+#[allow(dead_code)]
+mod parameters;
+#[allow(dead_code)]
+mod scale;
 
 use std::sync::Arc;
 
@@ -40,7 +47,10 @@ pub trait Fitted: Send + Sync {
 type Build = fn(toml::Table) -> Result<Arc<dyn Model>, String>;
 
 /// Every model, by name.
-const MODELS: &[(&str, Build)] = &[("likelihood", likelihood::build)];
+const MODELS: &[(&str, Build)] = &[
+    ("likelihood", likelihood::build),
+    ("manhattan", manhattan::build),
+];
 
 /// What `model` means when it is not set.
 const DEFAULT: &[&str] = &["likelihood"];

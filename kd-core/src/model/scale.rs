@@ -1,0 +1,78 @@
+//! Centres and spreads of features, over the values that were seen.
+
+use nalgebra::DMatrix;
+
+use super::features::{MIN_SPREAD, Row};
+
+/// The mean of `values`, or 0 if there are none.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let each = values.into_iter();
+    let (sum, count) = each.fold((0.0, 0_usize), |(sum, count), x| (sum + x, count + 1));
+    sum / count.max(1) as f64
+}
+
+/// The mean and the sample standard deviation (over n − 1).
+pub fn mean_and_sd(values: &[f64]) -> (f64, f64) {
+    let centre = mean(values.iter().copied());
+    let squares: f64 = values.iter().map(|x| (x - centre).powi(2)).sum();
+    (centre, (squares / (values.len().max(2) - 1) as f64).sqrt())
+}
+
+/// The lowest of `values`, and the distance from there to the highest.
+pub fn min_and_range(values: &[f64]) -> (f64, f64) {
+    let low = values.iter().copied().fold(f64::INFINITY, f64::min);
+    (low, values.iter().copied().fold(low, f64::max) - low)
+}
+
+/// The value that `share` of `values` lie at or under, interpolated; 0 if there are none.
+pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    let place = share * values.len().saturating_sub(1) as f64;
+    let at = |place: f64| values.get(place as usize).copied().unwrap_or_default();
+    at(place) + place.fract() * (at(place.ceil()) - at(place))
+}
+
+/// Applies `summarise` to the values seen of each feature, oldest first.
+pub fn per_feature<T>(rows: &[Row], mut summarise: impl FnMut(&[f64]) -> T) -> Vec<T> {
+    let mut values = Vec::with_capacity(rows.len());
+    let features = 0..rows.first().map_or(0, Vec::len);
+    let summaries = features.map(|feature| {
+        values.clear();
+        values.extend(rows.iter().filter_map(|row| row[feature]));
+        summarise(&values)
+    });
+    summaries.collect()
+}
+
+/// A centre and a spread for each feature.
+pub struct Scale(Vec<(f64, f64)>);
+
+impl Scale {
+    /// `measure` gives the centre and spread of one feature's values.
+    pub fn new(rows: &[Row], measure: impl Fn(&[f64]) -> (f64, f64)) -> Self {
+        Self(per_feature(rows, |values| {
+            let (centre, spread) = measure(values);
+            (centre, spread.max(MIN_SPREAD))
+        }))
+    }
+
+    /// `(x − centre) / spread` for each feature.
+    pub fn apply(&self, row: &[Option<f64>]) -> impl Iterator<Item = Option<f64>> {
+        let each = row.iter().zip(&self.0);
+        each.map(|(&x, (centre, spread))| Some((x? - centre) / spread))
+    }
+
+    /// The sum of the absolute scaled values, where a missing one counts as the mean of the rest.
+    pub fn absolute_sum(&self, row: &[Option<f64>]) -> f64 {
+        mean(self.apply(row).flatten().map(f64::abs)) * row.len() as f64
+    }
+}
+
+/// `rows` as a matrix, with each missing value replaced by the mean of its feature.
+pub fn filled(rows: &[Row]) -> DMatrix<f64> {
+    let means = per_feature(rows, |values| mean(values.iter().copied()));
+    DMatrix::from_fn(rows.len(), means.len(), |i, j| {
+        rows[i][j].unwrap_or(means[j])
+    })
+}

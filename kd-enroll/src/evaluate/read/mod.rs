@@ -1,0 +1,46 @@
+//! Reads typing data: the field format, or the file of Killourhy and Maxion (2009).
+
+mod cmu;
+mod field;
+mod number;
+mod sheet;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use flate2::read::MultiGzDecoder;
+
+use super::data::Subject;
+use sheet::Sheet;
+
+/// The longest text PAM carries, and its Enter.
+const MAX_KEYS: usize = 513;
+
+/// The subjects in the file at `path`, sorted by name.
+pub fn subjects(path: &Path) -> Result<Vec<Subject>> {
+    let read = || {
+        let file = File::open(path)?;
+        match path.extension() {
+            Some(end) if end.eq_ignore_ascii_case("gz") => parse(MultiGzDecoder::new(file)),
+            _ => parse(file),
+        }
+    };
+    read().with_context(|| path.display().to_string())
+}
+
+pub(super) fn parse(input: impl Read + 'static) -> Result<Vec<Subject>> {
+    let sheet = Sheet::open(input)?;
+    let mut subjects = if cmu::recognises(&sheet) {
+        cmu::read(sheet)?
+    } else {
+        field::read(sheet)?
+    };
+    ensure!(!subjects.is_empty(), "there are no rows below the header");
+    subjects.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(subjects)
+}
+
+#[cfg(test)]
+mod tests;
