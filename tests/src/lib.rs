@@ -3,17 +3,23 @@
 //! - [`Sandbox`]: a throwaway Debian, so that no test touches this machine's PAM set-up.
 //! - [`Pty`]: a terminal on which a test reads prompts and replays timing.
 //! - [`Host`]: a PAM application inside the test's own process.
+//! - [`Cast`]: an owner and an impostor, with the [`Attempt`]s they type.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+pub mod attempt;
 pub mod built;
+pub mod cast;
 pub mod host;
 mod ioctl;
+pub mod people;
 pub mod pty;
 pub mod replay;
 pub mod sandbox;
 mod syslog;
 
+pub use attempt::Attempt;
+pub use cast::Cast;
 pub use host::Host;
 pub use pty::Pty;
 pub use replay::undisturbed;

@@ -47,7 +47,19 @@ impl Sandbox {
         Self::with_layers(&[])
     }
 
-    /// The same, after the scripts `sandbox/layers/NAME.sh`, whose results are cached.
+    /// The same, after `install.sh`.
+    pub fn installed() -> Self {
+        Self::bare().install()
+    }
+
+    /// Runs `install.sh` on the binaries under test.
+    #[must_use]
+    pub fn install(self) -> Self {
+        self.sh("/src/install.sh --binaries /built");
+        self
+    }
+
+    /// Debian after the scripts `sandbox/layers/NAME.sh`, whose results are cached.
     pub fn with_layers(names: &[&str]) -> Self {
         let scripts = built::checkout().join("tests/sandbox");
         let mut image = Command::new(scripts.join("image.sh"));

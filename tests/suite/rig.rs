@@ -4,7 +4,7 @@ use std::path::Path;
 
 use kd_core::sample::Rhythm;
 use kd_tests::host::{AUTH_ERR, SUCCESS};
-use kd_tests::{Host, Pty, Sandbox, undisturbed};
+use kd_tests::{Cast, Host, Pty, Sandbox, undisturbed};
 
 #[test]
 #[ignore = "needs the sandbox"]
@@ -74,4 +74,18 @@ fn a_host_inside_talks_to_the_sandboxs_pam() {
         }
         assert!(sandbox.syslog().contains("authentication failure"));
     });
+}
+
+#[test]
+fn the_cast_has_two_people_with_the_same_texts() {
+    for cast in [
+        Cast::usual(),
+        Cast::synthetic(b"caf\xe9 noir", b"velvet harbor"),
+    ] {
+        let (owner, impostor) = (cast.owner(), cast.impostor());
+        assert_eq!(owner.password.text, impostor.password.text);
+        assert_ne!(owner.password.rhythm, impostor.password.rhythm);
+        assert_ne!(owner.password.rhythm, cast.owner().password.rhythm);
+        assert_eq!(owner.fix_presses().len(), owner.correction().strokes.len());
+    }
 }

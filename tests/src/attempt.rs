@@ -1,0 +1,143 @@
+//! One person's go at the three prompts, and how it is typed.
+
+use kd_core::sample::{Correction, Edit, Key, Rhythm, Stroke, Timing, Typing};
+
+use crate::Pty;
+use crate::replay::{CTRL_U, Press, presses};
+
+/// The first prompt.
+pub const PASSWORD: &str = "Password: ";
+/// The second prompt.
+pub const CODE_WORD: &str = "Code word: ";
+/// The third prompt.
+pub const FIX: &str = "Fix the swapped letters: ";
+
+/// Seconds spent reading the challenge. No data set records this, so everyone takes as long.
+const REACTION: f32 = 0.7;
+
+/// A text and how it was typed.
+#[derive(Clone, Debug)]
+pub struct Line {
+    /// Without Enter.
+    pub text: Vec<u8>,
+    /// With Enter.
+    pub rhythm: Rhythm,
+}
+
+impl Line {
+    /// As the models see it.
+    pub fn typing(&self) -> Typing {
+        Typing {
+            keys: Key::of(&self.text),
+            rhythm: self.rhythm.clone(),
+        }
+    }
+
+    /// As a keyboard sends it.
+    pub fn presses(&self) -> Vec<Press> {
+        presses(0.05, &self.text, &self.rhythm)
+    }
+}
+
+/// The answers to one login.
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    /// The first answer.
+    pub password: Line,
+    /// The second.
+    pub code_word: Line,
+    /// The third: the challenge is erased and the code word typed again, which fits any swap.
+    pub fix: Line,
+}
+
+impl Attempt {
+    /// The same rhythm with another password of as many keys.
+    #[must_use]
+    pub fn with_password(mut self, password: impl AsRef<[u8]>) -> Self {
+        self.password.text = password.as_ref().into();
+        self
+    }
+
+    /// The same rhythm with the password's last character wrong.
+    #[must_use]
+    pub fn with_wrong_password(mut self) -> Self {
+        *self.password.text.last_mut().unwrap() = b'?';
+        self
+    }
+
+    /// The same attempt with each interval replaced by `change(index, seconds)`.
+    #[must_use]
+    pub fn retimed(mut self, change: impl Fn(usize, f32) -> f32) -> Self {
+        for line in [&mut self.password, &mut self.code_word, &mut self.fix] {
+            for (index, interval) in line.rhythm.intervals.iter_mut().enumerate() {
+                *interval = interval.map(|seconds| change(index, seconds));
+            }
+        }
+        self
+    }
+
+    /// The same attempt as a channel with `timing` sees it.
+    #[must_use]
+    pub fn seen_with(mut self, timing: Timing) -> Self {
+        if timing == Timing::Presses {
+            for line in [&mut self.password, &mut self.code_word, &mut self.fix] {
+                line.rhythm.holds.clear();
+            }
+        }
+        self
+    }
+
+    /// The keys that answer the challenge.
+    pub fn fix_presses(&self) -> Vec<Press> {
+        let mut keys = vec![(REACTION, CTRL_U.to_vec())];
+        keys.extend(presses(0.3, &self.fix.text, &self.fix.rhythm));
+        keys
+    }
+
+    /// What those keys amount to.
+    pub fn correction(&self) -> Correction {
+        let presses = self.fix_presses().into_iter().enumerate();
+        let strokes = presses.map(|(index, (interval, key))| Stroke {
+            edit: match &key[..] {
+                CTRL_U => Edit::Erase,
+                b"\r" => Edit::Enter,
+                _ => Edit::Insert,
+            },
+            interval,
+            hold: self
+                .fix
+                .rhythm
+                .holds
+                .get(index.saturating_sub(1))
+                .copied()
+                .flatten(),
+        });
+        Correction {
+            strokes: strokes.take(Correction::MAX_STROKES).collect(),
+        }
+    }
+}
+
+impl Pty {
+    /// Waits for `prompt` and types `line` at it.
+    #[track_caller]
+    pub fn type_at(&mut self, prompt: &str, line: &Line) {
+        self.expect(prompt);
+        self.replay(&line.text, &line.rhythm);
+    }
+
+    /// Waits for the challenge and answers it.
+    #[track_caller]
+    pub fn fix(&mut self, attempt: &Attempt) {
+        self.expect(FIX);
+        self.play(&attempt.fix_presses());
+    }
+
+    /// Answers the three prompts.
+    #[track_caller]
+    pub fn log_in(&mut self, attempt: &Attempt) {
+        self.type_at(PASSWORD, &attempt.password);
+        self.type_at(CODE_WORD, &attempt.code_word);
+        self.fix(attempt);
+    }
+}
