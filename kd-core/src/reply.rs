@@ -53,8 +53,8 @@ pub fn prompt(notice: Option<&str>, question: Question<'_>) -> String {
 
 /// A [`prompt`] as `kd-askpass` receives it.
 pub struct Request<'a> {
-    /// Everything before the question: the notice, and ssh's `(user@host)`. It is untrusted.
-    pub notice: &'a str,
+    /// Everything before the question: ssh's `(user@host) `, then any notice. It is untrusted.
+    pub lead: &'a str,
     question: Question<'static>,
     challenge: Zeroizing<String>,
 }
@@ -62,7 +62,7 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// `None` for a prompt that is not ours.
     pub fn parse(prompt: &'a str) -> Option<Self> {
-        let (notice, asked) = prompt.rsplit_once(MARKER)?;
+        let (lead, asked) = prompt.rsplit_once(MARKER)?;
         let questions = [
             Question::Password,
             Question::CodeWord,
@@ -77,7 +77,7 @@ impl<'a> Request<'a> {
         };
         let challenge = BASE64URL_NOPAD.decode(challenge.as_bytes()).ok()?;
         Some(Self {
-            notice: notice.trim_end(),
+            lead,
             question,
             challenge: Zeroizing::new(String::from_utf8(challenge).ok()?),
         })

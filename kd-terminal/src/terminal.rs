@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use kd_core::console::{Answer, Console, Question, Unanswered};
 use kd_core::sample::Edit;
+use kd_core::secret::Secret;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::getpgrp;
 
@@ -43,6 +44,15 @@ pub struct Terminal {
     options: Options,
 }
 
+/// What the screen shows of a line.
+#[derive(Clone, Copy)]
+enum Echo<'a> {
+    Hidden,
+    Plain,
+    /// Starts as this text, and is erased afterwards.
+    Challenge(&'a str),
+}
+
 /// Why a prompt ended without Enter.
 enum Stop {
     /// A key that stands for this signal.
@@ -70,10 +80,19 @@ impl Terminal {
         Ok(terminal)
     }
 
-    /// Asks for a line that is none of ours, such as a passphrase, and keeps no times. With `echo`
-    /// it is shown as it is typed.
-    pub fn read_line(&mut self, label: &str, echo: bool) -> Result<Answer, Unanswered> {
-        self.converse(None, &printable(label), echo.then_some(""), echo)
+    /// Asks `question` with `lead` just before its label, on the same line.
+    pub fn ask_after(&mut self, lead: &str, question: Question<'_>) -> Result<Answer, Unanswered> {
+        let echo = match question {
+            Question::Fix(text) => Echo::Challenge(text),
+            _ => Echo::Hidden,
+        };
+        self.converse(&[lead, question.label()].concat(), echo)
+    }
+
+    /// Asks for a line that is none of ours, such as a passphrase. With `echo` it is shown.
+    pub fn read_line(&mut self, label: &str, echo: bool) -> Result<Secret, Unanswered> {
+        let echo = if echo { Echo::Plain } else { Echo::Hidden };
+        Ok(self.converse(label, echo)?.text)
     }
 
     /// Takes the terminal over, unless we still have it.
@@ -98,20 +117,12 @@ impl Terminal {
         })
     }
 
-    fn converse(
-        &mut self,
-        notice: Option<&str>,
-        label: &str,
-        shown: Option<&str>,
-        leave_shown: bool,
-    ) -> Result<Answer, Unanswered> {
+    fn converse(&mut self, label: &str, echo: Echo<'_>) -> Result<Answer, Unanswered> {
+        let label = printable(label);
         loop {
             let mut prompt = (self.prompt()).map_err(|why| Unanswered::Failed(why.to_string()))?;
             prompt.keyboard.begin();
-            if let Some(notice) = notice {
-                say(prompt.tty, notice);
-            }
-            let stop = match prompt.run(label, shown, leave_shown) {
+            let stop = match prompt.run(&label, echo) {
                 Ok(answer) => return Ok(answer),
                 Err(stop) => stop,
             };
@@ -135,20 +146,13 @@ impl Terminal {
 
 impl Console for Terminal {
     fn ask(&mut self, notice: Option<&str>, question: Question<'_>) -> Result<Answer, Unanswered> {
-        let shown = match question {
-            Question::Fix(text) => Some(text),
-            _ => None,
-        };
-        self.converse(notice, question.label(), shown, false)
+        let lead = notice.map(|notice| format!("{notice}\n"));
+        self.ask_after(&lead.unwrap_or_default(), question)
     }
 
     fn tell(&mut self, message: &str) {
-        say(&self.tty, message);
+        self.tty.write((printable(message) + "\n").as_bytes());
     }
-}
-
-fn say(tty: &Tty, message: &str) {
-    tty.write(format!("{}\n", printable(message)).as_bytes());
 }
 
 /// One showing of a prompt.
@@ -160,7 +164,12 @@ struct Prompt<'a> {
 }
 
 impl Prompt<'_> {
-    fn run(&mut self, label: &str, shown: Option<&str>, leave_shown: bool) -> Result<Answer, Stop> {
+    fn run(&mut self, label: &str, echo: Echo<'_>) -> Result<Answer, Stop> {
+        let shown = match echo {
+            Echo::Hidden => None,
+            Echo::Plain => Some(""),
+            Echo::Challenge(text) => Some(text),
+        };
         let (mut editor, mut view) = match shown {
             Some(text) => {
                 let editor = Editor::challenge(text, now())?;
@@ -175,7 +184,11 @@ impl Prompt<'_> {
         };
         let entered = self.edit(&mut editor, view.as_mut());
         if let Some(view) = &mut view {
-            let left = if leave_shown { editor.text() } else { b"" };
+            let left = if matches!(echo, Echo::Plain) {
+                editor.text()
+            } else {
+                b""
+            };
             (self.tty).write(&view.draw(left, left.len(), self.keyboard.screen()));
         }
         self.tty.write(b"\n");

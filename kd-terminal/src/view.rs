@@ -71,12 +71,14 @@ pub struct View {
 impl View {
     /// Writes `label` at the start of a row, leaving room for `text` beside or below it.
     pub fn open(label: &str, text: &[u8], screen: Screen) -> (Self, Vec<u8>) {
-        let needed = label.len() + glyphs(text).map(width).sum::<usize>() + SLACK;
+        let last_row = label.rsplit('\n').next().unwrap_or_default();
+        let indent: usize = last_row.chars().map(width).sum();
+        let needed = indent + glyphs(text).map(width).sum::<usize>() + SLACK;
         let beside = needed < screen.columns;
         let view = Self {
-            label: label.into(),
+            label: last_row.into(),
             screen,
-            indent: if beside { label.len() } else { 0 },
+            indent: if beside { indent } else { 0 },
             widths: vec![0],
             cursor: (0, 0),
         };
