@@ -4,18 +4,27 @@
 #![forbid(unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+#[cfg(target_os = "linux")]
+pub mod account;
+pub mod attempt;
+pub mod challenge;
+pub mod config;
 pub mod console;
-
+pub mod dialogue;
+pub mod enrollment;
+pub mod hash;
+#[cfg(target_os = "linux")]
+pub mod login;
 pub mod model;
-
 pub mod population;
-
+pub mod random;
 pub mod reply;
-
 pub mod sample;
-
 pub mod scoring;
-
+pub mod script;
 pub mod secret;
-
+pub mod store;
 pub mod synthetic;
+pub mod template;
+pub mod time;
+pub mod trusted;
