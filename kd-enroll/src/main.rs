@@ -30,7 +30,9 @@ enum Command {
 
 fn main() -> ExitCode {
     let Cli { context, command } = Cli::parse();
-    let Some(command) = command else { return ExitCode::from(2) };
+    let Some(command) = command else {
+        return ExitCode::from(2);
+    };
     let result: anyhow::Result<ExitCode> = match command {
         Command::Doctor(args) => doctor::run(args, &context),
         Command::Evaluate(args) => evaluate::run(args, &context),
