@@ -1,5 +1,7 @@
 //! One person's go at the three prompts, and how it is typed.
 
+use kd_core::console::{Question, Times};
+use kd_core::reply::{self, Request};
 use kd_core::sample::{Correction, Edit, Key, Rhythm, Stroke, Timing, Typing};
 
 use crate::Pty;
@@ -94,7 +96,20 @@ impl Attempt {
         keys
     }
 
-    /// What those keys amount to.
+    /// What `kd-askpass` would reply to `prompt`, at once. Any other prompt gets the password.
+    pub fn reply(&self, prompt: &str) -> Option<Vec<u8>> {
+        let Some(request) = Request::parse(prompt) else {
+            return Some(self.password.text.clone());
+        };
+        let (line, times) = match request.question() {
+            Question::Password => (&self.password, Times::Text(self.password.rhythm.clone())),
+            Question::Fix(_) => (&self.fix, Times::Correction(self.correction())),
+            _ => (&self.code_word, Times::Text(self.code_word.rhythm.clone())),
+        };
+        Some(reply::encode(&line.text, &times).unwrap().to_vec())
+    }
+
+    /// What the keys that answer the challenge amount to.
     pub fn correction(&self) -> Correction {
         let presses = self.fix_presses().into_iter().enumerate();
         let strokes = presses.map(|(index, (interval, key))| Stroke {

@@ -6,6 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr;
 
+use crate::Attempt;
+
 /// `PAM_SUCCESS`
 pub const SUCCESS: c_int = 0;
 /// `PAM_PERM_DENIED`
@@ -60,7 +62,15 @@ impl<'a> Host<'a> {
         Self::start_in("/etc/pam.d".as_ref(), service, user, answer)
     }
 
-    /// The same, with the service files in `folder`.
+    /// Stands in for sshd, with a client that answers through `kd-askpass`.
+    pub fn sshd(user: &str, attempt: &'a Attempt) -> Self {
+        let mut host = Self::start("sshd", user, |prompt| attempt.reply(prompt));
+        host.set(Item::Tty, "ssh")
+            .set(Item::RemoteHost, "127.0.0.1");
+        host
+    }
+
+    /// As [`Host::start`], with the service files in `folder`.
     pub fn start_in(
         folder: &Path,
         service: &str,

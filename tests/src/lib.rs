@@ -4,6 +4,7 @@
 //! - [`Pty`]: a terminal on which a test reads prompts and replays timing.
 //! - [`Host`]: a PAM application inside the test's own process.
 //! - [`Cast`]: an owner and an impostor, with the [`Attempt`]s they type.
+//! - [`Scene`]: a sandbox with the module installed and that owner enrolled.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
@@ -16,6 +17,7 @@ pub mod people;
 pub mod pty;
 pub mod replay;
 pub mod sandbox;
+pub mod scene;
 mod syslog;
 
 pub use attempt::Attempt;
@@ -24,6 +26,7 @@ pub use host::Host;
 pub use pty::Pty;
 pub use replay::undisturbed;
 pub use sandbox::Sandbox;
+pub use scene::{Door, OWNER, PLAIN, PLAIN_PASSWORD, Scene};
 
 use std::time::{Duration, Instant};
 

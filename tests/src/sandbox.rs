@@ -128,6 +128,13 @@ impl Sandbox {
         assert!(sandbox.path(DONE).exists(), "the body did not run");
     }
 
+    /// Another handle on the sandbox that this process is in.
+    pub(crate) fn here(&self) -> Self {
+        assert!(self.machine.is_none());
+        let (machine, syslog) = (None, Arc::clone(&self.syslog));
+        Self { machine, syslog }
+    }
+
     /// `program` in the sandbox, as root, with a clean environment.
     pub fn command(&self, program: &str) -> Command {
         let mut command = match &self.machine {

@@ -1,0 +1,201 @@
+//! Where most tests start: the module installed, one user enrolled and one not.
+
+use std::sync::Mutex;
+
+use kd_core::console::Channel;
+use kd_core::sample::Timing;
+use kd_core::store::{self, Store};
+use kd_core::template::{Enrollment, Header, OpenText};
+use kd_core::time::Stamp;
+
+use crate::cast::memories;
+use crate::{Attempt, Cast, Pty, Sandbox};
+
+/// The enrolled user.
+pub const OWNER: &str = "owner";
+/// A user who is not enrolled.
+pub const PLAIN: &str = "plain";
+/// Their password.
+pub const PLAIN_PASSWORD: &str = "never timed";
+
+/// A program that asks for a password and gives a shell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Door {
+    /// `sudo`
+    Sudo,
+    /// `su`, run by `nobody`.
+    Su,
+    /// `login`
+    Login,
+    /// `doas`
+    Doas,
+    /// `sudo-rs`, which needs the `trixie` layer.
+    SudoRs,
+}
+
+impl Door {
+    /// Who runs what, to be asked for `user`'s password.
+    pub fn command(self, user: &str) -> (&str, String) {
+        match self {
+            Self::Sudo => (user, "sudo sh".into()),
+            Self::Su => ("nobody", format!("su {user}")),
+            Self::Login => ("root", format!("login {user}")),
+            Self::Doas => (user, "doas sh".into()),
+            Self::SudoRs => (user, "sudo-rs sh".into()),
+        }
+    }
+
+    /// Starts the program on a new terminal.
+    pub fn knock(self, sandbox: &Sandbox, user: &str) -> Pty {
+        let (caller, command) = self.command(user);
+        Pty::spawn(sandbox, caller, &format!("exec {command}"))
+    }
+}
+
+/// A sandbox with the users [`OWNER`] and [`PLAIN`].
+pub struct Scene {
+    /// Terminals stay open so that their names, by which refusals are told apart, are not reused.
+    terminals: Mutex<Vec<Pty>>,
+    /// The machine.
+    pub sandbox: Sandbox,
+    /// Who types at the owner's account.
+    pub cast: Cast,
+    /// The owner's recovery codes.
+    pub codes: Vec<String>,
+}
+
+impl Scene {
+    /// On Debian 12, with the usual cast.
+    pub fn usual() -> Self {
+        Self::on(Sandbox::installed(), Cast::usual())
+    }
+
+    /// On a sandbox that has the module.
+    pub fn on(sandbox: Sandbox, cast: Cast) -> Self {
+        sandbox.add_user(OWNER, cast.password());
+        sandbox.add_user(PLAIN, PLAIN_PASSWORD);
+        Self {
+            terminals: Mutex::default(),
+            codes: sandbox.enroll(OWNER, &cast.enrollment),
+            sandbox,
+            cast,
+        }
+    }
+
+    /// The usual scene from within, as with [`Sandbox::inside`].
+    pub fn inside(body: impl FnOnce(&Self)) {
+        Sandbox::inside(Sandbox::installed, |sandbox| {
+            body(&Self::on(sandbox.here(), Cast::usual()))
+        });
+    }
+
+    /// Tries the owner's account at `door`, on a new terminal. Says whether that gave a shell.
+    #[track_caller]
+    pub fn enters(&self, door: Door, attempt: &Attempt) -> bool {
+        self.enters_on(door.knock(&self.sandbox, OWNER), attempt)
+    }
+
+    /// The same, where `pty` is about to ask for the password.
+    #[track_caller]
+    pub fn enters_on(&self, mut pty: Pty, attempt: &Attempt) -> bool {
+        pty.log_in(attempt);
+        let entered = pty.got_shell();
+        self.terminals.lock().unwrap().push(pty);
+        entered
+    }
+
+    /// A recovery code, a space and the password.
+    pub fn recovery_line(&self, code: usize) -> Vec<u8> {
+        [self.codes[code].as_bytes(), b" ", self.cast.password()].concat()
+    }
+
+    /// The readable part of the owner's template.
+    pub fn header(&self) -> Header {
+        self.sandbox.store().header(OWNER).unwrap().unwrap()
+    }
+
+    /// The refusals that count towards either lock.
+    pub fn refusals(&self) -> usize {
+        let lockout = self.header().lockout;
+        lockout.known_password.count() + lockout.unknown_password.count()
+    }
+
+    /// Each verdict on the owner's account so far, such as `refused: rhythm`.
+    pub fn verdicts(&self) -> Vec<String> {
+        let events = self.sandbox.store().history(OWNER).unwrap().into_iter();
+        let verdict = |accepted| if accepted { "accepted" } else { "refused" };
+        events
+            .map(|event| format!("{}: {}", verdict(event.accepted), event.reason))
+            .collect()
+    }
+}
+
+impl Drop for Scene {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!(
+                "---- history ----\n{:?}",
+                self.sandbox.store().history(OWNER)
+            );
+        }
+    }
+}
+
+impl Sandbox {
+    /// The sandbox's templates.
+    pub fn store(&self) -> Store {
+        Store::new(Some(&self.path(store::DEFAULT_PATH)))
+    }
+
+    /// Replaces the module's configuration.
+    pub fn configure(&self, toml: &str) {
+        self.write(kd_core::config::DEFAULT_PATH, toml);
+    }
+
+    /// Enrolls `user` without the minutes of typing, and gives their recovery codes.
+    pub fn enroll(&self, user: &str, attempts: &[Attempt]) -> Vec<String> {
+        let first = &attempts[0];
+        let mut texts =
+            [&first.password, &first.code_word].map(|line| OpenText::new(&line.text).unwrap());
+        [texts[0].memory, texts[1].memory] = memories(attempts);
+        let channel = match first.password.rhythm.timing() {
+            Timing::Presses => Channel::Terminal,
+            Timing::Releases => Channel::Kitty,
+        };
+        let enrollment = Enrollment {
+            channels: [channel].into(),
+            ..Enrollment::default()
+        };
+
+        let (store, now) = (self.store(), Stamp::now());
+        let mut locked = store.lock(user).unwrap();
+        locked
+            .template
+            .enroll(enrollment, &texts[0], &texts[1], now)
+            .unwrap();
+        let codes = locked.template.header.issue_codes(now).unwrap();
+        locked.save().unwrap();
+        codes
+    }
+}
+
+impl Pty {
+    /// After the last answer: whether a working shell follows, and not a refusal.
+    #[track_caller]
+    pub fn got_shell(&mut self) -> bool {
+        const SHELLS: [&str; 2] = ["$ ", "# "];
+        const REFUSALS: [&str; 4] = [
+            "Sorry, try again",
+            "Authentication fail",
+            "Login incorrect",
+            "Permission denied",
+        ];
+        let entered = self.expect_any(&[&SHELLS[..], &REFUSALS].concat()).0 < SHELLS.len();
+        if entered {
+            self.send_line("echo works-$((6 * 7))");
+            self.expect("works-42");
+            self.expect_any(&SHELLS);
+        }
+        entered
+    }
+}
