@@ -11,13 +11,11 @@
 
 use serde::Deserialize;
 
-use super::{Fitted, Training};
+use super::Training;
 use crate::sample::{Rhythm, Timing};
 
 /// No spread is taken to be under a millisecond, so that a constant feature divides safely.
 pub const MIN_SPREAD: f64 = 0.001;
-/// The distance of a sample that shows none of the features learned.
-const UNMEASURED: f64 = 1e6;
 /// Times are cut off at this many seconds, so that their squares and sums stay finite.
 const LONGEST: f64 = 3600.0;
 
@@ -74,7 +72,6 @@ impl Kind {
 pub type Row = Vec<Option<f64>>;
 
 /// The features that a model has learned for one text, kind by kind.
-#[derive(Clone)]
 pub struct Layout {
     columns: Vec<(Kind, usize)>,
     timing: Timing,
@@ -114,58 +111,5 @@ impl Layout {
     /// The kind of each feature.
     pub fn kinds(&self) -> impl Iterator<Item = Kind> {
         self.columns.iter().map(|&(kind, _)| kind)
-    }
-}
-
-/// A method that learns from rows of features.
-pub trait Learner: Send + Sync + 'static {
-    /// What it learns.
-    type Learned: Measure;
-
-    /// The kinds of feature it wants.
-    fn features(&self) -> &[Kind];
-
-    /// `rows` are oldest first. There is a row and a feature, and each shows some value.
-    fn learn(&self, rows: Vec<Row>, layout: &Layout, training: Training<'_>) -> Self::Learned;
-}
-
-/// What a [`Learner`] has learned.
-pub trait Measure: Send + Sync + 'static {
-    /// [`Fitted::distance`] of a row that shows at least one value. Never negative.
-    fn distance(&self, row: &[Option<f64>]) -> f64;
-
-    /// [`Fitted::bound`].
-    fn bound(&self) -> Option<f64>;
-}
-
-fn shows_any(row: &Row) -> bool {
-    row.iter().any(Option::is_some)
-}
-
-impl<L: Learner> super::Model for L {
-    fn fit(&self, training: Training<'_>) -> Box<dyn Fitted> {
-        let layout = Layout::new(training, self.features());
-        let rows = training.samples.iter().map(|sample| layout.row(sample));
-        let rows: Vec<_> = rows.filter(shows_any).collect();
-        let learned = (!rows.is_empty()).then(|| self.learn(rows, &layout, training));
-        Box::new(OnFeatures { layout, learned })
-    }
-}
-
-struct OnFeatures<M> {
-    layout: Layout,
-    learned: Option<M>,
-}
-
-impl<M: Measure> Fitted for OnFeatures<M> {
-    fn distance(&self, sample: &Rhythm) -> f64 {
-        let row = self.layout.row(sample);
-        let learned = self.learned.as_ref().filter(|_| shows_any(&row));
-        let distance = learned.map(|learned| learned.distance(&row));
-        distance.filter(|d| d.is_finite()).unwrap_or(UNMEASURED)
-    }
-
-    fn bound(&self) -> Option<f64> {
-        self.learned.as_ref()?.bound()
     }
 }

@@ -4,10 +4,11 @@
 
 use std::sync::Arc;
 
-use super::features::{Kind, Layout, Learner, Measure, Row};
+use super::Model;
+use super::features::Kind;
+use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
 use super::scale::{Scale, mean};
-use super::{Model, Training};
 
 pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
     Parameters::build(table, |parameters| {
@@ -21,29 +22,24 @@ struct Manhattan {
     features: Vec<Kind>,
 }
 
-struct Learned(Scale);
+struct Deviations(Scale);
 
 impl Learner for Manhattan {
-    type Learned = Learned;
-
     fn features(&self) -> &[Kind] {
         &self.features
     }
 
-    fn learn(&self, rows: Vec<Row>, _: &Layout, _: Training<'_>) -> Learned {
-        Learned(Scale::new(&rows, |values| {
+    fn learn(&self, Lesson { rows, .. }: Lesson<'_>) -> (impl Measure + use<>, Option<f64>) {
+        let scale = Scale::new(rows, |values| {
             let centre = mean(values.iter().copied());
             (centre, mean(values.iter().map(|x| (x - centre).abs())))
-        }))
+        });
+        (Deviations(scale), None)
     }
 }
 
-impl Measure for Learned {
+impl Measure for Deviations {
     fn distance(&self, row: &[Option<f64>]) -> f64 {
         self.0.absolute_sum(row)
-    }
-
-    fn bound(&self) -> Option<f64> {
-        None
     }
 }

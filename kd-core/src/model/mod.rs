@@ -1,13 +1,23 @@
 //! The models. Each learns one text from its owner's samples and measures how far another sample
 //! lies from them; [`crate::scoring`] turns those distances into a verdict.
 
-#[allow(dead_code)]
-mod features;
+mod autoencoder;
+mod dissimilarity;
+pub mod ellipsoid;
+mod gaussian;
+mod isolation_forest;
 mod likelihood;
 mod manhattan;
-#[allow(dead_code)]
+mod network;
+mod sd_bound;
+mod stouffer;
+mod svm;
+
+// What the models share.
+mod features;
+mod learner;
+mod neural;
 mod parameters;
-#[allow(dead_code)]
 mod scale;
 
 use std::sync::Arc;
@@ -49,6 +59,15 @@ type Build = fn(toml::Table) -> Result<Arc<dyn Model>, String>;
 /// Every model, by name.
 const MODELS: &[(&str, Build)] = &[
     ("likelihood", likelihood::build),
+    ("ellipsoid", ellipsoid::build),
+    ("stouffer", stouffer::build),
+    ("sd-bound", sd_bound::build),
+    ("network", network::build),
+    ("gaussian", gaussian::build),
+    ("dissimilarity", dissimilarity::build),
+    ("svm", svm::build),
+    ("isolation-forest", isolation_forest::build),
+    ("autoencoder", autoencoder::build),
     ("manhattan", manhattan::build),
 ];
 

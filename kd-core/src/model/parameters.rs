@@ -21,11 +21,19 @@ impl Parameters {
         table: toml::Table,
         read: impl FnOnce(&mut Self) -> Result<M, String>,
     ) -> Result<Arc<dyn Model>, String> {
+        Ok(Arc::new(Self::read(table, read)?))
+    }
+
+    /// [`Parameters::build`], keeping the model's type.
+    pub fn read<M>(
+        table: toml::Table,
+        read: impl FnOnce(&mut Self) -> Result<M, String>,
+    ) -> Result<M, String> {
         let known = Vec::new();
         let mut parameters = Self { table, known };
         let model = read(&mut parameters)?;
         match parameters.table.keys().next() {
-            None => Ok(Arc::new(model)),
+            None => Ok(model),
             Some(name) => Err(format!(
                 "unknown parameter {name:?}; the parameters are {}",
                 parameters.known.join(", ")

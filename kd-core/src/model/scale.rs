@@ -63,16 +63,31 @@ impl Scale {
         each.map(|(&x, (centre, spread))| Some((x? - centre) / spread))
     }
 
+    pub fn apply_to_all(&self, rows: &[Row]) -> Vec<Row> {
+        rows.iter().map(|row| self.apply(row).collect()).collect()
+    }
+
     /// The sum of the absolute scaled values, where a missing one counts as the mean of the rest.
     pub fn absolute_sum(&self, row: &[Option<f64>]) -> f64 {
         mean(self.apply(row).flatten().map(f64::abs)) * row.len() as f64
     }
 }
 
-/// `rows` as a matrix, with each missing value replaced by the mean of its feature.
+/// `rows` with their gaps filled by the values seen of the same feature, each in turn. Filling
+/// with the mean would understate the spread of a feature that is seldom seen.
 pub fn filled(rows: &[Row]) -> DMatrix<f64> {
-    let means = per_feature(rows, |values| mean(values.iter().copied()));
-    DMatrix::from_fn(rows.len(), means.len(), |i, j| {
-        rows[i][j].unwrap_or(means[j])
+    let mut spares = per_feature(rows, |values| Vec::from(values).into_iter().cycle());
+    DMatrix::from_fn(rows.len(), spares.len(), |i, j| {
+        rows[i][j].or_else(|| spares[j].next()).unwrap_or_default()
     })
+}
+
+/// The mean of each feature.
+pub fn means(rows: &[Row]) -> Vec<f64> {
+    per_feature(rows, |values| mean(values.iter().copied()))
+}
+
+/// `row` with each gap filled from `usual`.
+pub fn completed(row: &[Option<f64>], usual: &[f64]) -> impl Iterator<Item = f64> {
+    row.iter().zip(usual).map(|(x, &usual)| x.unwrap_or(usual))
 }

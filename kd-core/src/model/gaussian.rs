@@ -1,0 +1,96 @@
+//! `gaussian`: the score of Tapiador and Sigüenza (2004).
+//!
+//! Each time is divided by the average of its kind in the same sample. The score `S`, from 0 to 1,
+//! is the mean of `exp(−(x − μ)² / 2σ²)` over the `k` features. The distance is `−k ln S`.
+
+use std::sync::Arc;
+
+use super::Model;
+use super::features::{Kind, MIN_SPREAD, Row};
+use super::learner::{Learner, Lesson, Measure};
+use super::parameters::Parameters;
+use super::scale::{Scale, completed, mean, means};
+
+pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
+    Parameters::build(table, |parameters| {
+        Ok(Gaussian {
+            features: parameters.features(Kind::INDEPENDENT)?,
+            min_score: parameters.within("min_score", 0.01..=1.0)?,
+        })
+    })
+}
+
+struct Gaussian {
+    features: Vec<Kind>,
+    min_score: Option<f64>,
+}
+
+/// Takes a sample's overall pace out of it.
+struct Relative {
+    kinds: Vec<Kind>,
+    /// These stand in for missing times, which would otherwise shift the average.
+    usual: Vec<f64>,
+}
+
+impl Relative {
+    fn apply(&self, row: &[Option<f64>]) -> Row {
+        let (mut relative, mut start) = (Vec::with_capacity(row.len()), 0);
+        for kind in self.kinds.chunk_by(PartialEq::eq) {
+            let times = &row[start..start + kind.len()];
+            let average = match times {
+                // Divided by itself, a lone time would be the same for everyone.
+                [_] => 1.0,
+                _ => mean(completed(times, &self.usual[start..])).max(MIN_SPREAD),
+            };
+            relative.extend(times.iter().map(|&time| Some(time? / average)));
+            start += kind.len();
+        }
+        relative
+    }
+}
+
+/// The mean and the deviation (over n), updated one sample at a time.
+fn running_moments(values: &[f64]) -> (f64, f64) {
+    let (mut centre, mut variance) = (0.0, 0.0);
+    for (seen, x) in values.iter().enumerate() {
+        let (n, gap) = (seen as f64 + 1.0, x - centre);
+        centre += gap / n;
+        variance += (gap * (x - centre) - variance) / n;
+    }
+    (centre, variance.sqrt())
+}
+
+struct Bells {
+    relative: Relative,
+    scale: Scale,
+}
+
+fn distance_at(score: f64, features: usize) -> f64 {
+    -score.max(f64::MIN_POSITIVE).ln() * features as f64
+}
+
+impl Learner for Gaussian {
+    fn features(&self) -> &[Kind] {
+        &self.features
+    }
+
+    fn learn(&self, lesson: Lesson<'_>) -> (impl Measure + use<>, Option<f64>) {
+        let Lesson { rows, layout, .. } = lesson;
+        let relative = Relative {
+            kinds: layout.kinds().collect(),
+            usual: means(rows),
+        };
+        let rows: Vec<_> = rows.iter().map(|row| relative.apply(row)).collect();
+        let scale = Scale::new(&rows, running_moments);
+        let bound = self.min_score.map(|s| distance_at(s, relative.kinds.len()));
+        (Bells { relative, scale }, bound)
+    }
+}
+
+impl Measure for Bells {
+    fn distance(&self, row: &[Option<f64>]) -> f64 {
+        let row = self.relative.apply(row);
+        let heights = self.scale.apply(&row).flatten();
+        distance_at(mean(heights.map(|z| (-z * z / 2.0).exp())), row.len())
+    }
+}

@@ -1,0 +1,72 @@
+//! What the published models have in common: they learn from rows of features, and measure rows.
+
+use super::features::{Kind, Layout, Row};
+use super::{Fitted, Model, Training};
+use crate::sample::Rhythm;
+
+/// The distance of a sample that cannot be measured, as when it shows no feature that was learned.
+const UNMEASURED: f64 = 1e9;
+
+/// What a [`Learner`] learns from.
+#[derive(Clone, Copy)]
+pub struct Lesson<'a> {
+    /// Oldest first. There is a row and a feature, and each of either shows some value.
+    pub rows: &'a [Row],
+    pub layout: &'a Layout,
+    pub training: Training<'a>,
+}
+
+/// A [`Model`] that works on features.
+pub trait Learner: Send + Sync {
+    /// The kinds of feature it wants.
+    fn features(&self) -> &[Kind];
+
+    /// Returns what it learned, with the paper's fixed bound if a parameter asks for that.
+    fn learn(&self, lesson: Lesson<'_>) -> (impl Measure + use<Self>, Option<f64>);
+}
+
+/// What a [`Learner`] has learned.
+pub trait Measure: Send + Sync + 'static {
+    /// The distance of a row that shows some value. Missing values count as the others do on
+    /// average, so that the distance keeps its size.
+    fn distance(&self, row: &[Option<f64>]) -> f64;
+}
+
+fn shows_any(row: &Row) -> bool {
+    row.iter().any(Option::is_some)
+}
+
+impl<L: Learner> Model for L {
+    fn fit(&self, training: Training<'_>) -> Box<dyn Fitted> {
+        let layout = Layout::new(training, self.features());
+        let rows = training.samples.iter().map(|sample| layout.row(sample));
+        let rows: Vec<_> = rows.filter(shows_any).collect();
+        let lesson = Lesson {
+            rows: &rows,
+            layout: &layout,
+            training,
+        };
+        let learned = (!rows.is_empty()).then(|| self.learn(lesson));
+        Box::new(Learned { layout, learned })
+    }
+}
+
+struct Learned<M> {
+    layout: Layout,
+    learned: Option<(M, Option<f64>)>,
+}
+
+impl<M: Measure> Fitted for Learned<M> {
+    fn distance(&self, sample: &Rhythm) -> f64 {
+        let row = self.layout.row(sample);
+        let learned = self.learned.as_ref().filter(|_| shows_any(&row));
+        // `min` also turns a NaN into the limit.
+        learned.map_or(UNMEASURED, |(measure, _)| {
+            measure.distance(&row).min(UNMEASURED)
+        })
+    }
+
+    fn bound(&self) -> Option<f64> {
+        self.learned.as_ref()?.1
+    }
+}
