@@ -1,22 +1,126 @@
-//! `kd-enroll doctor`: checks this machine's set-up.
+//! `kd-enroll doctor`: checks this machine's set-up. It changes nothing.
 
+mod admins;
+mod files;
+mod finding;
+mod grants;
+mod limits;
+mod machine;
 mod module;
+mod pam;
+mod services;
+mod sshd;
+mod stack;
+mod templates;
+#[allow(dead_code)]
+mod ways_in;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use kd_core::config::Config;
+use nix::unistd::geteuid;
+
+#[allow(unused_imports)]
+pub use ways_in::ways_that_will_stop;
+
+use self::finding::{Finding, Severity};
+use self::machine::Machine;
 use crate::context::Context;
 
 /// Check this machine's set-up, and say how to fix what is wrong
+///
+/// It checks the module, each guarded service's PAM stack, other ways to root, sshd, limits on
+/// failed logins, permissions, the configuration, the templates, and that an administrator has a
+/// way back in. The exit status is 1 if there is an error or a warning; notes do not count.
 #[derive(clap::Args)]
 pub struct Args {
+    /// Print the findings as JSON
+    #[arg(long)]
+    json: bool,
+    /// Check only the configuration file
+    #[arg(long)]
+    config_only: bool,
     /// Check only that FILE loads as the PAM module
-    #[arg(long, value_name = "FILE")]
-    load: PathBuf,
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "config_only"])]
+    load: Option<PathBuf>,
 }
 
 /// Runs the subcommand.
-pub fn run(args: Args, _: &Context) -> anyhow::Result<ExitCode> {
-    module::load(&args.load)?;
-    Ok(ExitCode::SUCCESS)
+pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
+    if let Some(file) = args.load {
+        module::load(&file)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let findings = finding::merged(if args.config_only {
+        services::check_file(&Config::load(context.config.as_deref(), None, &[]))
+    } else {
+        examine(&Machine::read(context))
+    });
+    let healthy = findings
+        .iter()
+        .all(|finding| finding.severity == Severity::Note);
+
+    let mut out = io::stdout().lock();
+    if args.json {
+        writeln!(
+            out,
+            "{:#}",
+            serde_json::json!({ "healthy": healthy, "findings": findings })
+        )?;
+    } else {
+        findings
+            .iter()
+            .try_for_each(|finding| writeln!(out, "{finding}"))?;
+        if healthy {
+            writeln!(out, "No problems found.")?;
+        }
+    }
+    Ok(if healthy {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+fn examine(machine: &Machine) -> Vec<Finding> {
+    let is_named = machine
+        .services
+        .iter()
+        .any(|service| service.our_line().is_some());
+    if !is_named
+        && !files::module_files(machine)
+            .iter()
+            .any(|file| file.exists())
+    {
+        let fix = "Run install.sh, or install the package.";
+        let absent =
+            Severity::Error.finding("not-installed", "pam_keystroke is not installed.", fix);
+        return [vec![absent], services::check_file(&machine.config)].concat();
+    }
+    let mut findings = [files::check(machine), services::check(machine)].concat();
+    if !geteuid().is_root() {
+        let problem = "Only root can check the templates, sshd and the ways to root.";
+        findings.push(Severity::Warning.finding(
+            "not-root",
+            problem,
+            "Run `sudo kd-enroll doctor`.",
+        ));
+        return findings;
+    }
+
+    let survey = templates::survey(&machine.store);
+    findings.extend(survey.findings);
+    let sshd = machine.sshd();
+    findings.extend(
+        sshd.as_ref()
+            .and_then(|sshd| sshd::check(sshd, machine, survey.in_use)),
+    );
+    findings.extend(admins::check(
+        machine,
+        sshd.and_then(Result::ok).as_ref(),
+        survey.in_use,
+    ));
+    findings
 }
