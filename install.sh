@@ -124,13 +124,14 @@ make_directory() {
 
 install_files() {
     local stage=$scratch/stage file
-    for file in libpam_keystroke.so kd-enroll; do
+    for file in libpam_keystroke.so kd-enroll kd-askpass; do
         [[ -f $binaries/$file ]] || fail "$binaries/$file is missing."
     done
     "$binaries/kd-enroll" doctor --load "$binaries/libpam_keystroke.so" ||
         fail 'the module does not load on this machine, so nothing was installed.'
     find_module_dir
-    "$checkout/packaging/stage.sh" "$binaries" "$stage" $PREFIX "$module_dir"
+    "$checkout/packaging/stage.sh" server "$binaries" "$stage" $PREFIX "$module_dir"
+    "$checkout/packaging/stage.sh" client "$binaries" "$stage" $PREFIX
     # The next run of pam-auth-update would enable a profile that it found.
     if ! $enable || ! have pam-auth-update; then rm -r "$stage/usr/share/pam-configs"; fi
 
@@ -160,7 +161,7 @@ uninstall_as_root() {
     commit
     if [[ -f $MANIFEST ]]; then
         tac $MANIFEST | xargs -d '\n' rm -f
-        rm -r "${MANIFEST%/*}"
+        rm -rf "${MANIFEST%/*}" $PREFIX/share/doc/pam_keystroke
     fi
     echo 'pam_keystroke is removed. Templates in /var/lib/pam_keystroke and the configuration are kept.'
 }

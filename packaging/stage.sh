@@ -1,11 +1,24 @@
 #!/bin/bash
-# Lays out under ROOT every file that install.sh and the packages install.
-# Usage: stage.sh BINARIES ROOT PREFIX MODULE_DIR
+# Lays out under ROOT the files that install.sh and the packages install.
+#
+#   stage.sh server BINARIES ROOT PREFIX MODULE_DIR    the module and kd-enroll
+#   stage.sh client BINARIES ROOT PREFIX               kd-askpass
 set -euo pipefail
 umask 022
-here=$(dirname "$0") binaries=$1 root=$2 prefix=$2$3 module_dir=$2$4
+here=$(dirname "$0") binaries=$2 root=$3 prefix=$3$4
 
-install -D -m644 "$binaries/libpam_keystroke.so" "$module_dir/pam_keystroke.so"
-install -D -m755 -t "$prefix/bin" "$binaries/kd-enroll"
-[[ ! -e $binaries/kd-askpass ]] || install -D -m755 -t "$prefix/bin" "$binaries/kd-askpass"
-install -D -m644 "$here/pam-config" "$root/usr/share/pam-configs/keystroke"
+case $1 in
+server)
+    install -D -m644 "$binaries/libpam_keystroke.so" "$root$5/pam_keystroke.so"
+    install -D -m644 "$here/pam-config" "$root/usr/share/pam-configs/keystroke"
+    install -D -m755 -t "$prefix/bin" "$binaries/kd-enroll"
+    install -D -m644 -t "$prefix/share/man/man8" "$here/man/pam_keystroke.8"
+    install -D -m644 -t "$prefix/share/doc/pam_keystroke" "$here"/../docs/*.md
+    install -D -m644 -t "$prefix/share/doc/pam_keystroke/examples" "$here"/sshd/*
+    "$binaries/kd-enroll" manual "$prefix/share" "$(find "$here/../docs" -name configuration.md | grep . || echo /dev/null)"
+    ;;
+client)
+    install -D -m755 -t "$prefix/bin" "$binaries/kd-askpass"
+    install -D -m644 -t "$prefix/share/man/man1" "$here/man/kd-askpass.1"
+    ;;
+esac

@@ -3,6 +3,7 @@
 mod context;
 mod doctor;
 mod evaluate;
+mod manual;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,8 @@ struct Cli {
 enum Command {
     Doctor(doctor::Args),
     Evaluate(evaluate::Args),
+    #[command(hide = true)]
+    Manual(manual::Args),
 }
 
 fn main() -> ExitCode {
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
     let result: anyhow::Result<ExitCode> = match command {
         Command::Doctor(args) => doctor::run(args, &context),
         Command::Evaluate(args) => evaluate::run(args, &context),
+        Command::Manual(args) => manual::run(args),
     };
     result.unwrap_or_else(|error| {
         eprintln!("kd-enroll: {error:#}");
