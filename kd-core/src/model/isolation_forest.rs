@@ -25,6 +25,7 @@ pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
             features: parameters.features(Kind::BENCHMARK)?,
             trees: parameters.within("trees", 1..=1000)?.unwrap_or(100),
             samples: parameters.within("samples", 2..=256)?.unwrap_or(256),
+            extrapolate: parameters.get("extrapolate")?.unwrap_or(true),
             contamination: parameters.within("contamination", 0.0..=0.5)?,
         })
     })
@@ -35,6 +36,8 @@ struct IsolationForest {
     trees: usize,
     /// The most that one tree is grown on.
     samples: usize,
+    /// Whether a value beyond all of the owner's is isolated sooner than the last of those.
+    extrapolate: bool,
     /// The share of the owner's own samples that the bound leaves out.
     contamination: Option<f64>,
 }
@@ -68,6 +71,7 @@ struct Forest {
     nodes: Vec<Node>,
     roots: Vec<usize>,
     expected_path: f64,
+    extrapolate: bool,
 }
 
 impl Forest {
@@ -81,7 +85,8 @@ impl Forest {
         for &member in &*members {
             (low, high) = (low.min(values[member]), high.max(values[member]));
         }
-        (low, high) = (low - MIN_SPREAD, high + MIN_SPREAD);
+        // A constant feature still needs a range to cut and to compare with.
+        high = high.max(low + MIN_SPREAD);
         let cut = low + (high - low) * rng.random::<f64>();
         // Partitions without a branch, which the processor could not predict.
         let mut count = 0;
@@ -119,7 +124,11 @@ impl Forest {
                 Some(x) => {
                     // Had `x` been among the samples, the cut might have fallen between it and all
                     // of them. Without this, no distance is further than the owner's worst sample.
-                    let goes_on = (high - low) / (high.max(x) - low.min(x));
+                    let goes_on = if self.extrapolate {
+                        (high - low) / (high.max(x) - low.min(x))
+                    } else {
+                        1.0
+                    };
                     1.0 + goes_on * self.path(if x < cut { node + 1 } else { above }, row)
                 }
                 None => {
@@ -142,6 +151,7 @@ impl Learner for IsolationForest {
             nodes: Vec::new(),
             roots: Vec::new(),
             expected_path: expected_path(size),
+            extrapolate: self.extrapolate,
         };
         let mut rng = Pcg64Mcg::seed_from_u64(0);
         let mut members: Vec<_> = (0..rows.len()).collect();

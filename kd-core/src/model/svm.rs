@@ -26,6 +26,7 @@ pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
             features: parameters.features(Kind::BENCHMARK)?,
             nu: parameters.within("nu", 0.01..=1.0)?.unwrap_or(0.5),
             gamma: parameters.within("gamma", 0.0001..=10.0)?,
+            standardise: parameters.get("standardise")?.unwrap_or(true),
             own_boundary: parameters.get("own_boundary")?.unwrap_or(false),
         })
     })
@@ -36,6 +37,7 @@ struct Svm {
     nu: f64,
     /// One over the number of features, unless set.
     gamma: Option<f64>,
+    standardise: bool,
     own_boundary: bool,
 }
 
@@ -63,7 +65,7 @@ fn solve(kernel: &DMatrix<f64>, nu: f64) -> (DVector<f64>, f64) {
         let to = to.unwrap_or(from);
         level = gradient[from].midpoint(gradient[to]);
         let gain = gradient[from] - gradient[to];
-        if gain <= TOLERANCE * level {
+        if gain <= TOLERANCE * level.min(1.0 - level) {
             break;
         }
         let curvature = (2.0 - 2.0 * kernel[(from, to)]).max(1e-12);
@@ -82,7 +84,10 @@ impl Learner for Svm {
     }
 
     fn learn(&self, Lesson { rows, .. }: Lesson<'_>) -> (impl Measure + use<>, Option<f64>) {
-        let scale = Scale::new(rows, mean_and_sd);
+        let scale = Scale::new(rows, |values| match mean_and_sd(values) {
+            (centre, _) if !self.standardise => (centre, 1.0),
+            standard => standard,
+        });
         let points = filled(&scale.apply_to_all(rows));
         let gamma = self.gamma.unwrap_or(1.0 / points.ncols() as f64);
         let mut kernel = &points * points.transpose();

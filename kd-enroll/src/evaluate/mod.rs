@@ -2,6 +2,8 @@
 
 mod data;
 mod metrics;
+mod paper;
+mod plot;
 mod protocol;
 mod read;
 mod report;
@@ -9,13 +11,16 @@ mod scores;
 mod template;
 mod trial;
 
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use kd_core::config::Config;
 use kd_core::model::Models;
 use kd_core::scoring::{Memory, Strictness};
 use serde_json::Value;
@@ -23,6 +28,7 @@ use serde_json::Value;
 use crate::context::Context;
 use data::Subject;
 use metrics::Tally;
+use plot::Drawing;
 use protocol::{Plan, Protocol};
 use scores::ScoreFile;
 use trial::Setup;
@@ -62,6 +68,9 @@ pub struct Args {
     /// Write subject,genuine,score,accepted for each attempt
     #[arg(long, value_name = "OUT")]
     scores: Option<PathBuf>,
+    /// Draw the error trade-off and the scores
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
     /// Print JSON, with rates as fractions
     #[arg(long)]
     json: bool,
@@ -72,7 +81,32 @@ fn enrollment_size() -> RangedU64ValueParser<usize> {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let setups = setups(&args, context)?;
+    let output = if args.protocol == Protocol::EllipsoidPaper {
+        rerun_paper(&args)?
+    } else {
+        evaluate(&args, context)?
+    };
+    io::stdout().write_all(output.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn rerun_paper(args: &Args) -> Result<String> {
+    let outputs = args.scores.is_some() || args.plot.is_some();
+    let choices = !args.model.is_empty() || args.enroll.is_some() || args.strictness.is_some();
+    ensure!(
+        !outputs && !choices && args.timing == Seen::Full,
+        "the ellipsoid-paper protocol fixes its own models and split, and takes only --json"
+    );
+    let comparison = paper::compare(&read::subjects(&args.file)?)?;
+    Ok(if args.json {
+        format!("{:#}\n", comparison.json())
+    } else {
+        comparison.table()
+    })
+}
+
+fn evaluate(args: &Args, context: &Context) -> Result<String> {
+    let setups = setups(args, context)?;
     let mut subjects = read::subjects(&args.file)?;
     if args.timing == Seen::Press {
         subjects.iter_mut().for_each(Subject::forget_releases);
@@ -86,37 +120,48 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             plan.enroll
         );
     }
-    let output = compare(&args, &plan, &setups)?;
-    io::stdout().write_all(output.as_bytes())?;
-    Ok(ExitCode::SUCCESS)
+    compare(args, &plan, &setups)
 }
 
-/// What to measure: one setup, or one per model for `--model all`.
+/// What to measure: one setup, or one per model for `--model all`. The machine's own
+/// configuration counts only if it is named, so that a command means the same everywhere.
 fn setups(args: &Args, context: &Context) -> Result<Vec<Setup>> {
-    let parameters: toml::Table = match &context.config {
-        Some(path) => std::fs::read_to_string(path)?.parse::<toml::Table>()?["models"]
-            .clone()
-            .try_into()?,
-        None => Default::default(),
+    let file = match &context.config {
+        Some(path) => fs::read(path).with_context(|| path.display().to_string())?,
+        None => Vec::new(),
     };
-    let choices = if args.model.is_empty() {
-        vec![Models::default()]
-    } else if args.model == ["all"] {
-        let each = Models::all_names().map(|name| Models::new(&[name], &parameters));
-        each.collect::<Result<_, _>>()?
-    } else {
-        vec![Models::new(&args.model, &parameters)?]
+    let setup = |arguments: &[&str]| {
+        let config = Config::parse(&file, None, arguments);
+        ensure!(config.problems.is_empty(), config.problems.join("; "));
+        Ok(Setup {
+            models: config.models,
+            strictness: args.strictness.unwrap_or(config.strictness),
+            learns: !args.frozen && args.protocol == Protocol::Field,
+        })
     };
+    let setup_of = |names: &str| setup(&[&format!("model={names}")]);
+    match &args.model.join(",")[..] {
+        "" => Ok(vec![setup(&[])?]),
+        "all" => {
+            ensure!(
+                args.scores.is_none(),
+                "--scores needs one model or fusion, not \"all\""
+            );
+            Models::all_names().map(setup_of).collect()
+        }
+        names => Ok(vec![setup_of(names)?]),
+    }
+}
+
+/// Opens a file to write results to, unless that would destroy the data.
+fn create(path: &Path, data: &Path) -> Result<File> {
+    let identity = |path| fs::metadata(path).map(|file| (file.dev(), file.ino()));
     ensure!(
-        choices.len() == 1 || args.scores.is_none(),
-        "--scores needs one model or fusion, not \"all\""
+        identity(path).ok() != Some(identity(data)?),
+        "{} is the file being read; write to another",
+        path.display()
     );
-    let setups = choices.into_iter().map(|models| Setup {
-        models,
-        strictness: args.strictness.unwrap_or_default(),
-        learns: !args.frozen && args.protocol == Protocol::Field,
-    });
-    Ok(setups.collect())
+    File::create(path).with_context(|| path.display().to_string())
 }
 
 /// A bar on standard error, drawn only if that is a terminal.
@@ -128,9 +173,13 @@ fn progress_bar(steps: usize) -> Result<ProgressBar> {
 
 /// Measures each setup, writes the files asked for, and returns what to print.
 fn compare(args: &Args, plan: &Plan<'_>, setups: &[Setup]) -> Result<String> {
-    let mut score_file = args.scores.as_deref().map(ScoreFile::create).transpose()?;
+    let open = |path: &Option<PathBuf>| path.as_ref().map(|path| create(path, &args.file));
+    let plot_file = open(&args.plot).transpose()?;
+    let mut score_file = open(&args.scores)
+        .map(|file| ScoreFile::new(file?))
+        .transpose()?;
     let progress = progress_bar(setups.len() * plan.account_count())?;
-    let mut results = Vec::new();
+    let (mut results, mut drawings) = (Vec::new(), Vec::new());
     for setup in setups {
         progress.set_message(report::model_name(setup));
         let mut tally = Tally::default();
@@ -144,8 +193,16 @@ fn compare(args: &Args, plan: &Plan<'_>, setups: &[Setup]) -> Result<String> {
                 file.map_or(Ok(()), |file| file.write(subject, &verdicts))
             },
         )?;
-        let (summary, _) = tally.finish();
+        let (summary, scores) = tally.finish();
+        if plot_file.is_some() {
+            let (name, threshold) = (report::model_name(setup), setup.strictness.threshold());
+            drawings.push(Drawing::new(name, &summary, &scores, threshold));
+        }
         results.push((setup, summary));
+    }
+    if let Some(mut file) = plot_file {
+        file.write_all(plot::svg(&drawings)?.as_bytes())
+            .context("writing the plot")?;
     }
     if !args.json {
         return Ok(report::table(plan, &results));

@@ -1,7 +1,6 @@
 //! The `--scores` file: `subject,genuine,score,accepted` for each attempt.
 
 use std::fs::File;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -10,8 +9,8 @@ use super::trial::Verdicts;
 pub struct ScoreFile(csv::Writer<File>);
 
 impl ScoreFile {
-    pub fn create(path: &Path) -> Result<Self> {
-        let mut writer = csv::Writer::from_path(path).context(path.display().to_string())?;
+    pub fn new(file: File) -> Result<Self> {
+        let mut writer = csv::Writer::from_writer(file);
         writer.write_record(["subject", "genuine", "score", "accepted"])?;
         Ok(Self(writer))
     }
@@ -26,7 +25,7 @@ impl ScoreFile {
                     .serialize((&subject, genuine, verdict.score, accepted))?;
             }
         }
-        Ok(self.0.flush()?)
+        self.0.flush().context("writing the scores")
     }
 }
 

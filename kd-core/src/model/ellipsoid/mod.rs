@@ -22,13 +22,12 @@ use super::scale::filled;
 use box_cox::{Moments, Samples};
 use mardia::{ALPHA, chi_squared_limit};
 
-/// The parameters that give the paper's own model and bound.
+/// The parameters that give the paper's own model and bound, apart from `refits`.
 pub const PUBLISHED: &str = r#"features = ["hold"]
 shrinkage = 0
 offset = 0
 clip = inf
 half_life = inf
-refits = 20
 alpha = 0.005"#;
 
 /// Longer texts are learned in independent blocks of this many features, since the work grows with
@@ -38,6 +37,8 @@ const BLOCK: usize = 81;
 const TESTABLE: usize = 100;
 /// Box-Cox needs positive times; shorter ones count as this many seconds.
 const SHORTEST: f64 = 0.001;
+/// Twice what the paper's 400 samples needed.
+const MAX_REFITS: usize = 20;
 
 pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
     Parameters::build(table, Method::read)
@@ -105,7 +106,7 @@ impl Method {
             offset: parameters.within("offset", 0.0..=1.0)?.unwrap_or(0.04),
             clip: parameters.within("clip", endless.clone())?.unwrap_or(3.0),
             half_life: parameters.within("half_life", endless)?.unwrap_or(50.0),
-            refits: parameters.within("refits", 0..=20)?.unwrap_or(1),
+            refits: parameters.within("refits", 0..=MAX_REFITS)?.unwrap_or(1),
             alpha: parameters.within("alpha", 0.000001..=0.5)?,
         })
     }
@@ -161,7 +162,10 @@ fn log_of(time: f64, offset: f64) -> f64 {
 /// and distance, in the order they go.
 pub fn outliers(times: &[Vec<Option<f64>>]) -> Option<Vec<(usize, f64)>> {
     let logs = filled(times).map(|time| log_of(time, 0.0));
-    let method = Parameters::read(PUBLISHED.parse().ok()?, Method::read).ok()?;
+    let method = Method {
+        refits: MAX_REFITS,
+        ..Parameters::read(PUBLISHED.parse().ok()?, Method::read).ok()?
+    };
     (!logs.is_empty()).then(|| Some(method.fit_block(&logs)?.1))?
 }
 

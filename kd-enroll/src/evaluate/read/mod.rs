@@ -38,8 +38,25 @@ pub(super) fn parse(input: impl Read + 'static) -> Result<Vec<Subject>> {
         field::read(sheet)?
     };
     ensure!(!subjects.is_empty(), "there are no rows below the header");
+    check_unit(&subjects)?;
     subjects.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(subjects)
+}
+
+/// Times in the wrong unit would give error rates that mean nothing.
+fn check_unit(subjects: &[Subject]) -> Result<()> {
+    let samples = subjects.iter().flat_map(|subject| &subject.own).flatten();
+    let intervals = samples.flat_map(|rhythm| &rhythm.intervals).flatten();
+    let count = intervals.clone().count();
+    ensure!(
+        intervals
+            .filter(|time| (0.005..10.0).contains(*time))
+            .count()
+            >= count / 2,
+        "most keys are under 5 ms or over 10 s apart; the field format takes milliseconds, and \
+         the CMU format seconds"
+    );
+    Ok(())
 }
 
 #[cfg(test)]
