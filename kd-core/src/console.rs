@@ -15,8 +15,6 @@ pub enum Question<'a> {
     CodeWord,
     /// The challenge: this text is shown for editing, and erased after Enter.
     Fix(&'a str),
-    /// A code word being chosen, hidden.
-    NewCodeWord,
 }
 
 impl Question<'_> {
@@ -26,7 +24,6 @@ impl Question<'_> {
             Self::Password => "Password: ",
             Self::CodeWord => "Code word: ",
             Self::Fix(_) => "Fix the swapped letters: ",
-            Self::NewCodeWord => "New code word: ",
         }
     }
 }

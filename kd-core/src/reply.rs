@@ -63,11 +63,7 @@ impl<'a> Request<'a> {
     /// `None` for a prompt that is not ours.
     pub fn parse(prompt: &'a str) -> Option<Self> {
         let (lead, asked) = prompt.rsplit_once(MARKER)?;
-        let questions = [
-            Question::Password,
-            Question::CodeWord,
-            Question::NewCodeWord,
-        ];
+        let questions = [Question::Password, Question::CodeWord];
         let (question, challenge) = match questions.into_iter().find(|q| q.label() == asked) {
             Some(question) => (question, ""),
             None => {

@@ -1,6 +1,20 @@
 //! The options that every subcommand takes.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::{fs, process::ExitCode};
+
+use anyhow::{Result, bail};
+use kd_core::config::Config;
+use kd_core::store::Store;
+
+/// The exit status for "no": refused, not enrolled, or something found.
+pub const NO: u8 = 1;
+
+/// Success for yes, and [`NO`] for no.
+pub fn answer(yes: bool) -> ExitCode {
+    if yes { ExitCode::SUCCESS } else { NO.into() }
+}
 
 /// Where the configuration and the templates are.
 #[derive(clap::Args)]
@@ -12,4 +26,32 @@ pub struct Context {
     /// The folder of templates [default: /var/lib/pam_keystroke]
     #[arg(long, global = true, value_name = "DIR")]
     pub store: Option<PathBuf>,
+}
+
+impl Context {
+    /// The settings as the module reads them. Its problems go to standard error.
+    pub fn settings(&self, service: Option<&str>) -> Config {
+        let config = Config::load(self.config.as_deref(), service, &[]);
+        for problem in &config.problems {
+            eprintln!(
+                "kd-enroll: configuration: {}",
+                kd_terminal::view::printable(problem)
+            );
+        }
+        config
+    }
+
+    /// The store, if this user may look into it.
+    pub fn open_store(&self) -> Result<Store> {
+        let store = Store::new(self.store.as_deref());
+        let denied = fs::read_dir(store.folder())
+            .is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
+        if denied || self.store.is_none() && !nix::unistd::geteuid().is_root() {
+            bail!(
+                "only root can use the templates in {:?}; run this with sudo",
+                store.folder()
+            );
+        }
+        Ok(store)
+    }
 }

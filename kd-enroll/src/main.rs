@@ -1,15 +1,29 @@
 //! The `kd-enroll` command.
 
 mod context;
+mod demo;
 mod doctor;
+mod drawing;
+mod enroll;
 mod evaluate;
+mod export;
+mod hash;
+mod import;
+mod manage;
 mod manual;
+mod report;
+mod show;
+mod sitting;
+mod status;
+mod test;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use nix::sys::signal::{SigHandler, Signal, signal};
 
 use crate::context::Context;
+use crate::manage::{exempt, invite, recovery, remove, unlock};
 
 /// Enroll users with pam_keystroke, look after their templates, and measure its accuracy.
 ///
@@ -17,29 +31,56 @@ use crate::context::Context;
 #[derive(Parser)]
 #[command(name = "kd-enroll", version)]
 struct Cli {
+    #[command(subcommand)]
+    command: Command,
     #[command(flatten)]
     context: Context,
-    #[command(subcommand)]
-    command: Option<Command>,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    Try(demo::Args),
+    Enroll(enroll::Args),
+    Invite(invite::Args),
+    Test(test::Args),
+    Status(status::Args),
+    Report(report::Args),
+    Unlock(unlock::Args),
+    Recovery(recovery::Args),
+    Exempt(exempt::Args),
+    Remove(remove::Args),
+    Export(export::Args),
+    Import(import::Args),
     Doctor(doctor::Args),
     Evaluate(evaluate::Args),
     #[command(hide = true)]
     Manual(manual::Args),
+    Hash(hash::Args),
 }
 
 fn main() -> ExitCode {
-    let Cli { context, command } = Cli::parse();
-    let Some(command) = command else {
-        return ExitCode::from(2);
-    };
-    let result: anyhow::Result<ExitCode> = match command {
+    // Rust ignores SIGPIPE, which would make `kd-enroll status | head` panic.
+    // SAFETY: the default action involves no handler.
+    let _ = unsafe { signal(Signal::SIGPIPE, SigHandler::SigDfl) };
+
+    let Cli { command, context } = Cli::parse();
+    let result = match command {
+        Command::Try(args) => demo::run(args, &context),
+        Command::Enroll(args) => enroll::run(args, &context),
+        Command::Invite(args) => invite::run(args, &context),
+        Command::Test(args) => test::run(args, &context),
+        Command::Status(args) => status::run(args, &context),
+        Command::Report(args) => report::run(args, &context),
+        Command::Unlock(args) => unlock::run(args, &context),
+        Command::Recovery(args) => recovery::run(args, &context),
+        Command::Exempt(args) => exempt::run(args, &context),
+        Command::Remove(args) => remove::run(args, &context),
+        Command::Export(args) => export::run(args, &context),
+        Command::Import(args) => import::run(args, &context),
         Command::Doctor(args) => doctor::run(args, &context),
         Command::Evaluate(args) => evaluate::run(args, &context),
         Command::Manual(args) => manual::run(args),
+        Command::Hash(args) => hash::run(args, &context),
     };
     result.unwrap_or_else(|error| {
         eprintln!("kd-enroll: {error:#}");

@@ -109,11 +109,6 @@ impl Login<'_> {
     ) -> Result<Judged, Cause> {
         let header = &template.header;
         let state = header.state(self.host.now());
-        let may_paste = header
-            .enrollment
-            .value
-            .as_ref()
-            .is_some_and(|enrollment| enrollment.code_word_only);
 
         let (code, text, typing) = dialogue.ask(Question::Password, |dialogue, answer| {
             if let Some((code, text)) = header.find_code(&answer.text, self.host.now()) {
@@ -123,7 +118,7 @@ impl Login<'_> {
             *password = Some(answer.text.clone());
             let typing = match state {
                 State::Invited => vet_password(&answer.text).map(|()| None),
-                _ => dialogue.password_typing(&answer, may_paste),
+                _ => dialogue.password_typing(&answer, header.pastes_password()),
             };
             Ok((None, answer.text, typing?))
         })?;

@@ -223,6 +223,21 @@ impl Header {
             .is_some_and(|(ours, theirs)| ours != theirs)
     }
 
+    /// Whether nothing is left but generation numbers, as after a removal.
+    pub fn is_blank(&self) -> bool {
+        self.enrollment.value.is_none()
+            && self.invitation.value.is_none()
+            && self.exemption.value.is_none()
+    }
+
+    /// Whether the password may be pasted, because its rhythm is not used.
+    pub fn pastes_password(&self) -> bool {
+        self.enrollment
+            .value
+            .as_ref()
+            .is_some_and(|enrollment| enrollment.code_word_only)
+    }
+
     /// Draws the next challenge.
     pub fn redraw_swap(&mut self) -> Result<(), NoRandomness> {
         self.local.swap = u32::from_le_bytes(random::bytes()?);
@@ -255,6 +270,23 @@ impl Template {
         self.header.enrollment.replace(Some(enrollment), now);
         self.start_afresh(now);
         self.revise(password.seal()?, Some(code_word), now)
+    }
+
+    /// As [`Template::enroll`], with an enrollment that was built in `other`.
+    pub fn adopt(&mut self, other: &Self, now: Stamp) {
+        self.header
+            .enrollment
+            .replace(other.header.enrollment.value.clone(), now);
+        self.start_afresh(now);
+        self.texts = other.texts.clone();
+    }
+
+    /// Ties this to `uid`, first removing whatever an earlier holder of the name left.
+    pub fn claim(&mut self, uid: Option<u32>, now: Stamp) {
+        if self.header.is_for_another(uid) {
+            self.remove(now);
+        }
+        self.header.local.uid = uid;
     }
 
     /// Stores changed texts, and brings their summary up to date.

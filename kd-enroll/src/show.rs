@@ -1,0 +1,81 @@
+//! Output that several subcommands share.
+
+use anyhow::Result;
+use kd_core::scoring::Strength;
+use kd_terminal::view::printable;
+use unicode_width::UnicodeWidthStr;
+
+/// Prints `value` as one JSON document.
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    println!("{}", serde_json::to_string_pretty(value)?);
+    Ok(())
+}
+
+/// Prints `rows` in columns, with no control character that a cell may hold.
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) {
+    let rows: Vec<_> = rows
+        .into_iter()
+        .map(|row| row.map(|cell| printable(&cell).replace('\n', " ")))
+        .collect();
+    let widths: [_; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].width())
+            .max()
+            .unwrap_or(0)
+    });
+    let mut text = String::new();
+    for row in &rows {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.width())));
+        text += cells.collect::<String>().trim_end();
+        text += "\n";
+    }
+    print!("{text}");
+}
+
+/// `part` of `whole`, as a bar 20 characters long. Any part at all shows.
+pub fn bar(part: usize, whole: usize) -> String {
+    format!(
+        "[{:.<20}]",
+        "#".repeat((20 * part).div_ceil(whole.max(1)).min(20))
+    )
+}
+
+/// An estimated share of impostors' tries that pass.
+pub fn share(share: f32) -> String {
+    if share < 0.01 {
+        "<1%".into()
+    } else {
+        format!("{:.0}%", 100.0 * share)
+    }
+}
+
+/// How strong a template is on each kind of channel, a line each.
+pub fn strength(strength: Strength) -> [[String; 2]; 2] {
+    let estimate = |estimate: Option<f32>, unknown: &str| {
+        estimate.map_or(unknown.into(), |estimate| {
+            format!("an estimated {} of impostors' tries pass", share(estimate))
+        })
+    };
+    [
+        [
+            "Presses only (most terminals, tmux)".into(),
+            estimate(strength.presses, "not learned yet"),
+        ],
+        [
+            "With releases (console, kitty)".into(),
+            estimate(strength.releases, "holds not learned yet; as presses only"),
+        ],
+    ]
+}
+
+/// Prints recovery codes, which can never be shown again.
+pub fn recovery_codes(codes: &[String]) {
+    println!("Recovery codes. Each works once, and they are not shown again:\n");
+    for code in codes {
+        println!("    {code}");
+    }
+    println!("\nTo use one, type it, a space and the password at the first prompt.");
+}
