@@ -89,6 +89,8 @@ pub struct Counter {
 struct Lock {
     at: Stamp,
     doublings: u8,
+    /// It has been seen to end, so a clock set back does not start it again.
+    served: bool,
 }
 
 impl Lock {
@@ -110,7 +112,10 @@ struct Refusal {
 impl Counter {
     /// The end of the lock, if one is running.
     pub fn locked_until(&self, now: Stamp) -> Option<Stamp> {
-        self.lock.map(Lock::end).filter(|&end| now < end)
+        self.lock
+            .filter(|lock| !lock.served)
+            .map(Lock::end)
+            .filter(|&end| now < end)
     }
 
     /// The refusals that count towards the next lock.
@@ -142,6 +147,7 @@ impl Counter {
             self.lock = Some(Lock {
                 at,
                 doublings: self.lock.map_or(0, |lock| lock.doublings.saturating_add(1)),
+                served: false,
             });
             self.refusals.clear();
         }
@@ -174,6 +180,10 @@ impl Counter {
         }
         if self.cleared.is_ahead_of(now) {
             self.cleared = now.minus(Duration::from_secs(1));
+        }
+
+        if let Some(lock) = &mut self.lock {
+            lock.served |= now >= lock.end();
         }
 
         // Time spent locked is not quiet, or the longest lock would reset its own doubling.
@@ -271,6 +281,7 @@ mod tests {
         refuse(&mut lockout, "tty1", TRIES, now.plus(365 * DAY));
         assert_eq!(refuse(&mut lockout, "tty1", 1, now), Some(15));
         assert_eq!(refuse(&mut lockout, "tty1", 1, now.plus(16 * MINUTE)), None);
+        assert_eq!(refuse(&mut lockout, "tty1", 1, now.minus(365 * DAY)), None);
     }
 
     #[test]
