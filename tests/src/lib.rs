@@ -13,6 +13,7 @@ pub mod built;
 pub mod cast;
 pub mod host;
 mod ioctl;
+mod lines;
 pub mod people;
 pub mod pty;
 pub mod replay;
