@@ -75,10 +75,11 @@ pub enum Outcome {
 impl Login<'_> {
     /// The `auth` stage. `repeated` says that this program has already tried once.
     pub fn authenticate(&self, repeated: bool) -> Outcome {
-        let standing = self.standing();
-        if let Standing::Unasked(why) = standing {
-            return self.ignore(why);
-        }
+        let template = match self.standing() {
+            Standing::Unasked(why) => return self.ignore(why),
+            Standing::Barred(cause) => Err(cause),
+            Standing::Asked(template) => Ok(template),
+        };
         let (mut console, timed) = self.host.console();
         let mut dialogue = Dialogue::new(
             &mut *console,
@@ -88,14 +89,17 @@ impl Login<'_> {
         dialogue.notice = repeated.then(|| RECOVERY_HINT.into());
 
         let mut password = None;
-        let judged = match standing {
-            Standing::Asked(_) if self.audits() && !timed => Judged::refusal(Stop::NoTiming),
-            Standing::Asked(template) => {
-                let judged = self.converse(&mut dialogue, &template, &mut password);
-                judged.unwrap_or_else(|cause| self.unjudged(cause, &template, password.as_ref()))
+        let judged = match template {
+            Err(cause) => Judged::refusal(cause),
+            // An audit leaves a script's prompt to the next module.
+            Ok(template)
+                if self.audits() && !timed && template.header.enrollment.value.is_some() =>
+            {
+                Judged::refusal(Stop::NoTiming)
             }
-            Standing::Barred(cause) => Judged::refusal(cause),
-            Standing::Unasked(_) => return Outcome::Ignore,
+            Ok(template) => self
+                .converse(&mut dialogue, &template, &mut password)
+                .unwrap_or_else(|cause| self.unjudged(cause, &template, password.as_ref())),
         };
         self.conclude(judged, &mut dialogue, password)
     }

@@ -41,7 +41,7 @@ pub struct Event {
 }
 
 impl Store {
-    /// Adds to a user's history. Each user's is bounded apart, so nobody can flush another's.
+    /// Adds to a user's history. Each user's is bounded apart, so a busy one flushes no other.
     pub fn record(&self, user: &str, event: &Event) -> Result<(), StoreError> {
         let (current, previous) = (self.path(user, CURRENT)?, self.path(user, PREVIOUS)?);
         let append = || {
