@@ -2,7 +2,7 @@
 %global debug_package %{nil}
 %global __os_install_post %{nil}
 %global _build_id_links none
-%global _build_name_fmt %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm
+%define _build_name_fmt %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm
 
 Name: pam_keystroke
 Version: %{version}

@@ -8,6 +8,9 @@ PASSWORD_LINE='password optional pam_keystroke.so'
 NAMES_MODULE='^[^#]*pam_keystroke[.]so'
 AUTHSELECT_PROFILE=custom/keystroke
 AUTHSELECT_DIR=/etc/authselect/$AUTHSELECT_PROFILE
+# Enrollment checks the password through this service. Debian's `other` serves; Fedora's denies.
+ENROLL_SERVICE=/etc/pam.d/kd-enroll
+ENROLL_STACK='auth include password-auth'
 
 # Prints each argument as a line, and exits.
 fail() {
@@ -129,6 +132,10 @@ select_profile() {
 }
 
 enable_with_authselect() {
+    if [[ ! -e $ENROLL_SERVICE ]]; then
+        remember $ENROLL_SERVICE
+        (umask 022 && echo "$ENROLL_STACK" >$ENROLL_SERVICE)
+    fi
     if grep -qs "$NAMES_MODULE" /etc/pam.d/system-auth; then return; fi
     if ! authselect check >/dev/null || ! authselect current >/dev/null; then
         fail_with_lines 'authselect does not manage the PAM files, or they have local edits.'
@@ -147,6 +154,10 @@ enable_with_authselect() {
 }
 
 disable_with_authselect() {
+    if [[ -e $ENROLL_SERVICE && $(<$ENROLL_SERVICE) == "$ENROLL_STACK" ]]; then
+        remember $ENROLL_SERVICE
+        rm $ENROLL_SERVICE
+    fi
     read_authselect
     if [[ ${selected[0]-} == "$AUTHSELECT_PROFILE" ]]; then
         # With local edits authselect refuses to switch, so the profile stays, without our lines.

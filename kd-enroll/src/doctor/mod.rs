@@ -12,7 +12,6 @@ mod services;
 mod sshd;
 mod stack;
 mod templates;
-#[allow(dead_code)]
 mod ways_in;
 
 use std::io::{self, Write};
@@ -22,7 +21,6 @@ use std::process::ExitCode;
 use kd_core::config::Config;
 use nix::unistd::geteuid;
 
-#[allow(unused_imports)]
 pub use ways_in::ways_that_will_stop;
 
 use self::finding::{Finding, Severity};

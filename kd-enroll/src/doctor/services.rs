@@ -34,6 +34,13 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
         }));
     }
     findings.extend(unguarded(machine));
+    if !stack::takes_a_password(&machine.pam.stack("kd-enroll", pam::Kind::Auth)) {
+        findings.push(Severity::Warning.finding(
+            "enroll-service",
+            "`kd-enroll enroll` checks passwords through the PAM service kd-enroll, which refuses them all.",
+            "Give /etc/pam.d/kd-enroll the lines that check a password, such as `auth include system-auth`.",
+        ));
+    }
     findings
 }
 

@@ -151,6 +151,11 @@ pub fn check(auth: &[Rule], account: &[Rule]) -> Vec<Finding> {
     findings
 }
 
+/// Whether the right password can pass `auth`.
+pub fn takes_a_password(auth: &[Rule]) -> bool {
+    accepted(&paths_of(Visitor::Owner, auth)).next().is_some()
+}
+
 fn broken_lines(stack: &[Rule]) -> Vec<Finding> {
     let of_rule = |rule: &Rule| match &rule.target {
         Target::Module(_) => Vec::new(),

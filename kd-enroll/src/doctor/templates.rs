@@ -109,7 +109,7 @@ fn finding(condition: &Condition, users: &[String]) -> Option<Finding> {
             Severity::Error,
             "reused-name",
             "These users are refused because their templates were made for another uid",
-            "Run `kd-enroll remove USER`, then invite them.",
+            "If it is the same person, run `kd-enroll unlock USER --adopt-uid`. If not, run `kd-enroll remove USER`.",
         ),
         Condition::Lapsed => (
             Severity::Warning,

@@ -48,7 +48,16 @@ impl Newcomer {
     }
 
     /// Lists, on standard error, what will stop working for them.
-    pub fn warn_of_lost_ways_in(&self, _account: &Account, _context: &Context) {}
+    pub fn warn_of_lost_ways_in(&self, account: &Account, context: &Context) {
+        let ways = crate::doctor::ways_that_will_stop(context, account);
+        if !ways.is_empty() {
+            eprintln!(
+                "Once {:?} is enrolled, these will need a recovery code:",
+                account.name
+            );
+            eprintln!("  - {}\n", ways.join("\n  - "));
+        }
+    }
 }
 
 /// The account called `user`, which must exist.
