@@ -139,3 +139,8 @@ impl Default for Models {
         )
     }
 }
+
+#[cfg(test)]
+mod cmu;
+#[cfg(test)]
+mod tests;
