@@ -9,6 +9,8 @@
 //! | up-up | `R[i+1] − R[i]` |
 //! | total | `R[last] − P[0]`, or `P[last] − P[0]` without releases |
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 
 use super::Training;
@@ -16,8 +18,6 @@ use crate::sample::{Rhythm, Timing};
 
 /// No spread is taken to be under a millisecond, so that a constant feature divides safely.
 pub const MIN_SPREAD: f64 = 0.001;
-/// Times are cut off at this many seconds, so that their squares and sums stay finite.
-const LONGEST: f64 = 3600.0;
 
 /// A kind of feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -36,80 +36,115 @@ impl Kind {
     /// The columns of Killourhy and Maxion (2009).
     pub const BENCHMARK: &[Self] = &[Self::Hold, Self::Interval, Self::UpDown];
 
+    /// Appends the features of this kind. `holds` has one more time than `intervals`.
+    fn extract(self, intervals: &[Time], holds: &[Time], timing: Timing, row: &mut Row) {
+        let seconds = |time: &Time| time.map(f64::from);
+        let (intervals, holds) = (intervals.iter().map(seconds), holds.iter().map(seconds));
+        let up_downs = intervals.clone().zip(holds.clone());
+        let up_downs = up_downs.map(|(interval, hold)| Some(interval? - hold?));
+        match self {
+            Self::Hold => row.extend(holds),
+            Self::Interval => row.extend(intervals),
+            Self::UpDown => row.extend(up_downs),
+            Self::UpUp => row.extend(
+                up_downs
+                    .zip(holds.skip(1))
+                    .map(|(gap, hold)| Some(gap? + hold?)),
+            ),
+            Self::Total => {
+                let last_hold = holds.rev().take(usize::from(timing == Timing::Releases));
+                row.push(intervals.chain(last_hold).sum());
+            }
+        }
+    }
+
     fn count(self, keys: usize) -> usize {
         match self {
             Self::Hold => keys,
             Self::Total => 1,
-            _ => keys.saturating_sub(1),
-        }
-    }
-
-    fn value(self, i: usize, rhythm: &Rhythm, timing: Timing) -> Option<f64> {
-        let time = |times: &[Option<f32>], i: usize| {
-            let time = f64::from((*times.get(i)?)?);
-            time.is_finite().then(|| time.clamp(-LONGEST, LONGEST))
-        };
-        let interval = |i| time(&rhythm.intervals, i);
-        let hold = |i| time(&rhythm.holds, i).filter(|_| timing == Timing::Releases);
-        match self {
-            Self::Hold => hold(i),
-            Self::Interval => interval(i),
-            Self::UpDown => Some(interval(i)? - hold(i)?),
-            Self::UpUp => Some(interval(i)? - hold(i)? + hold(i + 1)?),
-            Self::Total => {
-                let last = rhythm.intervals.len();
-                let presses: f64 = (0..last).map(interval).sum::<Option<_>>()?;
-                match timing {
-                    Timing::Presses => Some(presses),
-                    Timing::Releases => Some(presses + hold(last)?),
-                }
-            }
+            _ => keys - 1,
         }
     }
 }
+
+type Time = Option<f32>;
 
 /// One sample's features; `None` where a time was not seen.
 pub type Row = Vec<Option<f64>>;
 
 /// The features that a model has learned for one text, kind by kind.
 pub struct Layout {
-    columns: Vec<(Kind, usize)>,
+    kinds: Vec<Kind>,
+    keys: usize,
     timing: Timing,
+    /// The places, ascending, of the features of those kinds that no training sample shows.
+    unseen: Vec<usize>,
+}
+
+/// `times` at the given length, whatever length it came with.
+fn resized(times: &[Time], length: usize) -> Cow<'_, [Time]> {
+    match times.get(..length) {
+        Some(times) => times.into(),
+        None => [times, &vec![None; length - times.len()]].concat().into(),
+    }
 }
 
 impl Layout {
     /// The features of the `wanted` kinds that the training samples show. If they show none, as
     /// when holds are wanted from a plain terminal, intervals take their place.
     pub fn new(training: Training<'_>, wanted: &[Kind]) -> Self {
-        let timing = training.timing;
-        let shown = |kinds: &[Kind]| {
-            let places =
-                |&kind: &Kind| (0..kind.count(training.keys.len())).map(move |i| (kind, i));
-            let mut columns: Vec<_> = kinds.iter().flat_map(places).collect();
-            columns.sort();
-            columns.dedup();
-            columns.retain(|&(kind, i)| {
-                let mut samples = training.samples.iter();
-                samples.any(|sample| kind.value(i, sample, timing).is_some())
-            });
-            columns
+        let Training { keys, timing, .. } = training;
+        let is_visible = |kind: &Kind| {
+            timing == Timing::Releases || matches!(kind, Kind::Interval | Kind::Total)
         };
-        let mut columns = shown(wanted);
-        if columns.is_empty() {
-            columns = shown(&[Kind::Interval]);
+        let mut kinds: Vec<_> = wanted.iter().copied().filter(is_visible).collect();
+        kinds.sort();
+        kinds.dedup();
+        let mut layout = Self {
+            kinds,
+            keys: keys.len().max(1),
+            timing,
+            unseen: Vec::new(),
+        };
+        let mut unseen: Vec<_> = (0..layout.width()).collect();
+        for sample in training.samples {
+            if !unseen.is_empty() {
+                let row = layout.row(sample);
+                unseen.retain(|&place| row[place].is_none());
+            }
         }
-        Self { columns, timing }
+        if unseen.len() == layout.width() && wanted != [Kind::Interval] {
+            return Self::new(training, &[Kind::Interval]);
+        }
+        layout.unseen = unseen;
+        layout
+    }
+
+    /// The number of features, seen or not.
+    fn width(&self) -> usize {
+        self.kinds.iter().map(|kind| kind.count(self.keys)).sum()
+    }
+
+    fn without_unseen<T>(&self, mut features: Vec<T>) -> Vec<T> {
+        for &place in self.unseen.iter().rev() {
+            features.remove(place);
+        }
+        features
     }
 
     pub fn row(&self, sample: &Rhythm) -> Row {
-        let columns = self.columns.iter();
-        columns
-            .map(|&(kind, i)| kind.value(i, sample, self.timing))
-            .collect()
+        let intervals = resized(&sample.intervals, self.keys - 1);
+        let holds = resized(&sample.holds, self.keys);
+        let mut row = Vec::with_capacity(self.width());
+        for kind in &self.kinds {
+            kind.extract(&intervals, &holds, self.timing, &mut row);
+        }
+        self.without_unseen(row)
     }
 
     /// The kind of each feature.
-    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
-        self.columns.iter().map(|&(kind, _)| kind)
+    pub fn kinds(&self) -> Vec<Kind> {
+        let each = |&kind: &Kind| std::iter::repeat_n(kind, kind.count(self.keys));
+        self.without_unseen(self.kinds.iter().flat_map(each).collect())
     }
 }

@@ -9,7 +9,7 @@ use super::Model;
 use super::features::{Kind, MIN_SPREAD, Row};
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
-use super::scale::{Scale, completed, mean, means};
+use super::scale::{Scale, completed, mean, mean_of, means};
 
 pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
     Parameters::build(table, |parameters| {
@@ -42,22 +42,19 @@ impl Relative {
                 [_] => 1.0,
                 _ => mean(completed(times, &self.usual[start..])).max(MIN_SPREAD),
             };
-            relative.extend(times.iter().map(|&time| Some(time? / average)));
+            let per_average = average.recip();
+            relative.extend(times.iter().map(|&time| Some(time? * per_average)));
             start += kind.len();
         }
         relative
     }
 }
 
-/// The mean and the deviation (over n), updated one sample at a time.
+/// The mean and the deviation (over n), from the paper's two running sums.
 fn running_moments(values: &[f64]) -> (f64, f64) {
-    let (mut centre, mut variance) = (0.0, 0.0);
-    for (seen, x) in values.iter().enumerate() {
-        let (n, gap) = (seen as f64 + 1.0, x - centre);
-        centre += gap / n;
-        variance += (gap * (x - centre) - variance) / n;
-    }
-    (centre, variance.sqrt())
+    let centre = mean_of(values, |x| x);
+    let variance = mean_of(values, |x| x * x) - centre * centre;
+    (centre, variance.max(0.0).sqrt())
 }
 
 struct Bells {
@@ -77,7 +74,7 @@ impl Learner for Gaussian {
     fn learn(&self, lesson: Lesson<'_>) -> (impl Measure + use<>, Option<f64>) {
         let Lesson { rows, layout, .. } = lesson;
         let relative = Relative {
-            kinds: layout.kinds().collect(),
+            kinds: layout.kinds(),
             usual: means(rows),
         };
         let rows: Vec<_> = rows.iter().map(|row| relative.apply(row)).collect();

@@ -70,14 +70,21 @@ fn expected_path(n: usize) -> f64 {
 struct Forest {
     nodes: Vec<Node>,
     roots: Vec<usize>,
-    expected_path: f64,
+    /// The samples that each tree was grown on.
+    size: usize,
     extrapolate: bool,
 }
 
 impl Forest {
+    /// The path to expect among `members` of the owner's samples. Extrapolation counts the
+    /// sample being measured as one more.
+    fn path_among(&self, members: usize) -> f64 {
+        expected_path(members + usize::from(self.extrapolate))
+    }
+
     fn grow(&mut self, data: &DMatrix<f64>, members: &mut [usize], room: u32, rng: &mut Pcg64Mcg) {
         if members.len() < 2 || room == 0 {
-            return self.nodes.push(Node::Leaf(expected_path(members.len())));
+            return self.nodes.push(Node::Leaf(self.path_among(members.len())));
         }
         let feature = rng.random_range(0..data.ncols());
         let values = &data.as_slice()[feature * data.nrows()..];
@@ -150,7 +157,7 @@ impl Learner for IsolationForest {
         let mut forest = Forest {
             nodes: Vec::new(),
             roots: Vec::new(),
-            expected_path: expected_path(size),
+            size,
             extrapolate: self.extrapolate,
         };
         let mut rng = Pcg64Mcg::seed_from_u64(0);
@@ -172,6 +179,6 @@ impl Learner for IsolationForest {
 impl Measure for Forest {
     fn distance(&self, row: &[Option<f64>]) -> f64 {
         let path = mean(self.roots.iter().map(|&root| self.path(root, row)));
-        row.len() as f64 * (self.expected_path / path).powi(2)
+        row.len() as f64 * (self.path_among(self.size) / path).powi(2)
     }
 }

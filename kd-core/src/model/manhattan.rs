@@ -8,7 +8,7 @@ use super::Model;
 use super::features::Kind;
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
-use super::scale::{Scale, mean};
+use super::scale::{Scale, mean_of};
 
 pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
     Parameters::build(table, |parameters| {
@@ -31,8 +31,8 @@ impl Learner for Manhattan {
 
     fn learn(&self, Lesson { rows, .. }: Lesson<'_>) -> (impl Measure + use<>, Option<f64>) {
         let scale = Scale::new(rows, |values| {
-            let centre = mean(values.iter().copied());
-            (centre, mean(values.iter().map(|x| (x - centre).abs())))
+            let centre = mean_of(values, |x| x);
+            (centre, mean_of(values, |x| (x - centre).abs()))
         });
         (Deviations(scale), None)
     }

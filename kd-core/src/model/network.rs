@@ -155,7 +155,7 @@ impl Learner for Network {
         let own: Vec<_> = rows.iter().map(|row| compressed(row)).collect();
         let scale = Scale::new(&own, habit);
         let examples = examples(&own, &scale, lesson, rng);
-        let (features, count) = (layout.kinds().count(), examples.len());
+        let (features, count) = (layout.kinds().len(), examples.len());
         let targets = DMatrix::from_fn(OUTPUTS, count, |i, j| f32::from(examples[j].1 == i));
         let mut inputs = DMatrix::from_fn(features, count, |i, j| examples[j].0[i]);
         let centre = inputs.column_mean();

@@ -11,10 +11,18 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     sum / count.max(1) as f64
 }
 
+/// The mean of `term` over `values`. Four separate sums let the processor add four at a time.
+pub fn mean_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (fours, rest) = values.as_chunks::<4>();
+    let add = |sums: [f64; 4], four: &[f64; 4]| std::array::from_fn(|i| sums[i] + term(four[i]));
+    let sums = fours.iter().fold([0.0; 4], add).into_iter();
+    sums.chain(rest.iter().map(|&x| term(x))).sum::<f64>() / values.len().max(1) as f64
+}
+
 /// The mean and the sample standard deviation (over n − 1).
 pub fn mean_and_sd(values: &[f64]) -> (f64, f64) {
-    let centre = mean(values.iter().copied());
-    let squares: f64 = values.iter().map(|x| (x - centre).powi(2)).sum();
+    let centre = mean_of(values, |x| x);
+    let squares = mean_of(values, |x| (x - centre).powi(2)) * values.len() as f64;
     (centre, (squares / (values.len().max(2) - 1) as f64).sqrt())
 }
 
@@ -35,17 +43,20 @@ pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
 
 /// Applies `summarise` to the values seen of each feature, oldest first.
 pub fn per_feature<T>(rows: &[Row], mut summarise: impl FnMut(&[f64]) -> T) -> Vec<T> {
-    let mut values = Vec::with_capacity(rows.len());
+    let mut values = vec![0.0; rows.len()];
     let features = 0..rows.first().map_or(0, Vec::len);
     let summaries = features.map(|feature| {
-        values.clear();
-        values.extend(rows.iter().filter_map(|row| row[feature]));
-        summarise(&values)
+        let mut count = 0;
+        for value in rows.iter().filter_map(|row| row[feature]) {
+            values[count] = value;
+            count += 1;
+        }
+        summarise(&values[..count])
     });
     summaries.collect()
 }
 
-/// A centre and a spread for each feature.
+/// A centre, and one over a spread, for each feature.
 pub struct Scale(Vec<(f64, f64)>);
 
 impl Scale {
@@ -53,14 +64,14 @@ impl Scale {
     pub fn new(rows: &[Row], measure: impl Fn(&[f64]) -> (f64, f64)) -> Self {
         Self(per_feature(rows, |values| {
             let (centre, spread) = measure(values);
-            (centre, spread.max(MIN_SPREAD))
+            (centre, spread.max(MIN_SPREAD).recip())
         }))
     }
 
     /// `(x − centre) / spread` for each feature.
     pub fn apply(&self, row: &[Option<f64>]) -> impl Iterator<Item = Option<f64>> {
         let each = row.iter().zip(&self.0);
-        each.map(|(&x, (centre, spread))| Some((x? - centre) / spread))
+        each.map(|(&x, (centre, factor))| Some((x? - centre) * factor))
     }
 
     pub fn apply_to_all(&self, rows: &[Row]) -> Vec<Row> {
@@ -84,7 +95,7 @@ pub fn filled(rows: &[Row]) -> DMatrix<f64> {
 
 /// The mean of each feature.
 pub fn means(rows: &[Row]) -> Vec<f64> {
-    per_feature(rows, |values| mean(values.iter().copied()))
+    per_feature(rows, |values| mean_of(values, |x| x))
 }
 
 /// `row` with each gap filled from `usual`.

@@ -1,7 +1,7 @@
 //! The file of Killourhy and Maxion (2009), one row per sample, in seconds: `H.a` is the hold of
 //! key `a`, and `DD.a.b` the interval from `a` to `b`. The `UD` columns follow from those.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use kd_core::sample::{Key, Rhythm};
@@ -29,7 +29,12 @@ fn typing_order(sheet: &Sheet) -> Result<Vec<&str>> {
         (2..=MAX_KEYS).contains(&left.len()),
         "a text has 2 to {MAX_KEYS} keys, so as many H columns"
     );
-    let follows = |a: &str, b: &str| matches!(sheet.find(&format!("DD.{a}.{b}")), Ok(Some(_)));
+    let columns: HashSet<_> = sheet
+        .header()
+        .iter()
+        .map(|name| name.to_lowercase())
+        .collect();
+    let follows = |a: &str, b: &str| columns.contains(&format!("DD.{a}.{b}").to_lowercase());
     let mut order = vec![left.remove(0)];
     while !left.is_empty() {
         let (first, last) = (order[0], order[order.len() - 1]);
@@ -38,7 +43,7 @@ fn typing_order(sheet: &Sheet) -> Result<Vec<&str>> {
         } else if let Some(previous) = left.iter().position(|key| follows(key, first)) {
             order.insert(0, left.remove(previous));
         } else {
-            bail!("the header has no DD column that leads on from the key {last:?}");
+            bail!("there is no DD column that leads on from the key {last:?}");
         }
     }
     Ok(order)
@@ -78,10 +83,13 @@ pub fn read(sheet: Sheet) -> Result<Vec<Subject>> {
             }
             Ok(times)
         };
-        let rhythm = Rhythm {
+        let mut rhythm = Rhythm {
             intervals: times(&intervals)?,
             holds: times(&holds)?,
         };
+        if rhythm.holds.iter().all(Option::is_none) {
+            rhythm.holds.clear();
+        }
         let (session, rep) = (row.whole_number(session)?, row.whole_number(rep)?);
         let name = row.name(subject)?;
         let samples = subjects.entry(name.into()).or_default();

@@ -27,14 +27,12 @@ impl Numbers {
     }
 
     pub fn parse(&self, text: &str, line: u64) -> Result<f64> {
-        let parsed = text
-            .parse::<f64>()
-            .or_else(|_| text.replace(',', ".").replace('−', "-").parse());
+        let parsed = text.parse::<f64>().or_else(|_| respelled(text).parse());
         let Ok(number) = parsed else {
             bail!("{:?} is not a plain number", shortened(text));
         };
         ensure!(number.abs() < LARGEST, "{number:e} is out of range");
-        if let Some((whole, fraction)) = text.split_once(['.', ',']) {
+        if let Some((whole, fraction)) = text.rsplit_once(['.', ',']) {
             let mark = char::from(text.as_bytes()[whole.len()]);
             let (usual, first, first_line) = self.first.get_or_init(|| (mark, text.into(), line));
             ensure!(
@@ -58,6 +56,20 @@ impl Numbers {
             _ => Ok(()),
         }
     }
+}
+
+/// `text` with a decimal point, and without thousands separators that can be nothing else.
+fn respelled(text: &str) -> String {
+    let (whole, fraction) = text.rsplit_once(['.', ',']).unwrap_or((text, ""));
+    let groups: Vec<_> = whole
+        .split(['.', ',', '\'', ' ', '\u{a0}', '\u{202f}'])
+        .collect();
+    // In 1,234,567 the last mark is no decimal one.
+    let mark = text[whole.len()..].chars().next();
+    let is_grouped = groups[1..].iter().all(|group| group.len() == 3)
+        && !mark.is_some_and(|mark| whole.contains(mark));
+    let whole = if is_grouped { &groups.concat() } else { whole };
+    format!("{whole}.{fraction}").replace('−', "-")
 }
 
 fn shortened(text: &str) -> &str {

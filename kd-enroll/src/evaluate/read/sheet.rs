@@ -93,23 +93,18 @@ impl Sheet {
         &self.header
     }
 
-    /// The column called `name`, in any case and with spaces for underscores, if there is one.
-    pub fn find(&self, name: &str) -> Result<Option<usize>> {
-        let matches = |&i: &usize| self.header[i].replace(' ', "_").eq_ignore_ascii_case(name);
+    /// The column called `name`, whatever its case, spaces and underscores.
+    pub fn column(&self, name: &str) -> Result<usize> {
+        let plain = |name: &str| name.replace([' ', '_'], "").to_lowercase();
+        let wanted = plain(name);
+        let matches = |&i: &usize| plain(&self.header[i]) == wanted;
         let mut found = (0..self.header.len()).filter(matches);
         let (first, line) = (found.next(), self.header_line);
         ensure!(
             found.next().is_none(),
             "line {line}: two columns are called {name:?}"
         );
-        Ok(first)
-    }
-
-    /// The column called `name`.
-    pub fn column(&self, name: &str) -> Result<usize> {
-        let line = self.header_line;
-        self.find(name)?
-            .with_context(|| format!("line {line}: the header has no column {name:?}"))
+        first.with_context(|| format!("line {line}: the header has no column {name:?}"))
     }
 
     /// Hands over each row that is not blank, and adds its line to any error.

@@ -37,8 +37,11 @@ fn the_field_format_however_it_was_saved() {
     let semicolons = FIELD.replace(',', ";").replace('.', ",");
     let utf16 = format!("\u{feff}{}", FIELD.replace(',', "\t"));
     let reversed: Vec<_> = rows.lines().rev().collect();
-    let files: [Vec<u8>; 10] = [
+    let files: [Vec<u8>; 13] = [
         FIELD.into(),
+        FIELD.replace("1250", "\"1,250.0\"").into(),
+        semicolons.replace("1250", "1.250,00").into(),
+        semicolons.replace("1250", "1\u{a0}250").into(),
         format!("\u{feff}{}", FIELD.replace('\n', "\r\n")).into(),
         FIELD.trim_end().replace('\n', "\r").into(),
         format!("sep=;\nTyping, May 2024;;\n\n{semicolons};;;\n").into(),
