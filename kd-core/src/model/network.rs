@@ -3,7 +3,7 @@
 //! The five kinds of feature, normalised and reduced to principal components, feed 70 sigmoid
 //! hidden units and 10 sigmoid outputs. The paper does not say what the outputs are. Here they are
 //! the owner and nine synthetic typists, so that one person's enrollment is enough to train on.
-//! With `y` the owner's output and `k` features, the distance is `k · ((1 − y) / y)^(1/8)`.
+//! With `y` the owner's output and `k` features, the distance is `k · ((1 − y) / y)^(1/3)`.
 
 use std::sync::Arc;
 
@@ -140,8 +140,9 @@ fn examples(
     examples
 }
 
+/// The cube root makes an owner's distances vary about as much as under the other models.
 fn distance_at(logit: f64, features: usize) -> f64 {
-    features as f64 * (-logit / 8.0).exp()
+    features as f64 * (-logit / 3.0).exp()
 }
 
 impl Learner for Network {

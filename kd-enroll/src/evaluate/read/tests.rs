@@ -105,6 +105,8 @@ fn errors_name_the_line_and_the_cause() {
             FIELD.replace("1250", "soon"),
             "line 5: \"down_ms\": \"soon\" is not a plain number",
         ),
+        (FIELD.replace("1250", "1.250.000"), "is not a plain number"),
+        (FIELD.replace("1250", "12 50"), "is not a plain number"),
         (
             FIELD.replace("1250", "NaN"),
             "line 5: \"down_ms\": NaN is out of range",
