@@ -49,7 +49,7 @@ roll_back() {
 # overwritten, and a login must never read half a file.
 replace() {
     local next=${2%/*}/.${2##*/}.new
-    cp --preserve=mode "$1" "$next" && sync "$next" && mv -fT "$next" "$2" && return
+    cp --preserve=mode "$1" "$next" && sync "$next" && mv -fT "$next" "$2" && return 0
     rm -f "$next"
     return 1
 }
@@ -116,7 +116,20 @@ add_to_authselect_template() {
 
 # Sets `selected` to the current profile and its features.
 read_authselect() {
-    read -ra selected <<<"$(authselect current --raw)"
+    local current
+    current=$(authselect current --raw) || current=''
+    read -ra selected <<<"$current"
+}
+
+# Whether selecting a profile would lose nothing. Recent versions of `authselect check` pass
+# files with local edits, and `authselect select` overwrites them.
+authselect_is_unedited() {
+    local file ignored='^\s*(#|$)|^File /'
+    authselect check >/dev/null && ((${#selected[@]})) || return 1
+    for file in /etc/nsswitch.conf /etc/pam.d/{{system,password,fingerprint,smartcard}-auth,postlogin}; do
+        cmp -s <(grep -Ev "$ignored" "$file") \
+            <(authselect test "${selected[@]}" "--$(basename "$file" .conf)" | grep -Ev "$ignored") || return 1
+    done
 }
 
 discard_authselect_profile() {
@@ -137,10 +150,8 @@ enable_with_authselect() {
         (umask 022 && echo "$ENROLL_STACK" >$ENROLL_SERVICE)
     fi
     if grep -qs "$NAMES_MODULE" /etc/pam.d/system-auth; then return; fi
-    if ! authselect check >/dev/null || ! authselect current >/dev/null; then
-        fail_with_lines 'authselect does not manage the PAM files, or they have local edits.'
-    fi
     read_authselect
+    authselect_is_unedited || fail_with_lines 'authselect does not manage the PAM files, or they have local edits.'
     [[ ${selected[0]} != "$AUTHSELECT_PROFILE" ]] || fail_with_lines "our lines were taken out of $AUTHSELECT_DIR."
     discard_authselect_profile
     on_failure rm -rf "$AUTHSELECT_DIR"
@@ -160,8 +171,8 @@ disable_with_authselect() {
     fi
     read_authselect
     if [[ ${selected[0]-} == "$AUTHSELECT_PROFILE" ]]; then
-        # With local edits authselect refuses to switch, so the profile stays, without our lines.
-        authselect check >/dev/null || return 0
+        # To keep local edits the profile stays selected, and loses only our lines.
+        authselect_is_unedited || return 0
         select_profile "$(sed -n 's/^# Based on //p' "$AUTHSELECT_DIR/system-auth" | head -n1)"
     fi
     discard_authselect_profile

@@ -15,7 +15,7 @@ server)
     install -D -m644 -t "$prefix/share/man/man8" "$here/man/pam_keystroke.8"
     install -D -m644 -t "$prefix/share/doc/pam_keystroke" "$here"/../docs/*.md
     install -D -m644 -t "$prefix/share/doc/pam_keystroke/examples" "$here"/sshd/*
-    "$binaries/kd-enroll" manual "$prefix/share" "$(find "$here/../docs" -name configuration.md | grep . || echo /dev/null)"
+    "$binaries/kd-enroll" manual "$prefix/share" "$here/../docs/configuration.md"
     ;;
 client)
     install -D -m755 -t "$prefix/bin" "$binaries/kd-askpass"

@@ -242,7 +242,7 @@ fn ways_through(auth: &[Rule], our_place: &str) -> Vec<Finding> {
             ),
             "Keep only the first of its auth lines.",
         ));
-    } else if accepted(&owner).any(|path| path.seen.checked_first) {
+    } else if findings.is_empty() && accepted(&owner).any(|path| path.seen.checked_first) {
         findings.push(Severity::Error.finding(
             "order",
             format!("{our_place} comes after the password check, so the password that it times is not the one checked."),
