@@ -47,11 +47,7 @@ if $all && ((${#skipped[@]})); then
 fi
 
 cargo build --workspace --all-targets --locked
-# Made here, not by the first test that wants them, so that no test waits for a download.
-[[ $why ]] || for layer in tests/sandbox/layers/*.sh; do
-    layer=$(basename "$layer" .sh)
-    [[ $layer == base ]] || tests/sandbox/image.sh "$layer" >/dev/null
-done
+[[ $why ]] || tests/sandbox/image.sh >/dev/null
 
 status=0
 cargo test --workspace --no-fail-fast --locked --exclude kd-tests -- "${plain[@]}" || status=1

@@ -18,27 +18,32 @@ pub const CODE_WORD: &[u8] = b"velvet harbor";
 /// The samples before a CMU person's first login.
 pub const ENROLLMENT: usize = 20;
 
+const FILE: &str = "field/cmu.csv";
+
 /// Whether the real people are there.
 pub fn have_data() -> bool {
-    built::data().join("field/cmu.csv").exists()
+    built::data().join(FILE).exists()
 }
 
 /// Synthetic typists.
 pub fn synthetic(password: &[u8], code_word: &[u8]) -> Vec<Person> {
-    let person = |seed| {
-        let mut typist = Typist::new(seed);
-        let mut line = move |text: &[u8]| Line {
-            text: text.into(),
-            rhythm: typist.type_text(&Key::of(text), Timing::Releases),
-        };
-        let attempt = |_| Attempt {
-            password: line(password),
-            code_word: line(code_word),
-            fix: line(code_word),
-        };
-        (0..80).map(attempt).collect()
+    (1..=30)
+        .map(|seed| typist(seed, password, code_word).take(80).collect())
+        .collect()
+}
+
+/// One synthetic typist's endless attempts.
+pub fn typist(seed: u64, password: &[u8], code_word: &[u8]) -> impl Iterator<Item = Attempt> {
+    let mut typist = Typist::new(seed);
+    let mut line = move |text: &[u8]| Line {
+        text: text.into(),
+        rhythm: typist.type_text(&Key::of(text), Timing::Releases),
     };
-    (1..=30).map(person).collect()
+    std::iter::repeat_with(move || Attempt {
+        password: line(password),
+        code_word: line(code_word),
+        fix: line(code_word),
+    })
 }
 
 /// The people of `cmu.csv`. They typed no code word, so its keys take the times of the same
@@ -71,63 +76,35 @@ pub fn cmu() -> Vec<Person> {
         });
         attempts.collect()
     };
-    read("cmu.csv").into_iter().map(person).collect()
+    read().into_iter().map(person).collect()
 }
 
-/// The people of `nislab.csv`, who typed both texts, ten times. The challenge is answered with the
-/// times of the code word itself.
-pub fn nislab() -> Vec<Person> {
-    let attempt = |pair: &[Line]| Attempt {
-        password: pair[1].clone(),
-        code_word: pair[0].clone(),
-        fix: pair[0].clone(),
-    };
-    let person = |lines: Vec<Line>| lines.chunks(2).map(attempt).collect();
-    read("nislab.csv").into_iter().map(person).collect()
-}
-
-/// Each subject's texts, by repetition and then by the text's name.
-fn read(name: &str) -> Vec<Vec<Line>> {
-    type Row = (String, String, u32, String, String, f32, Option<f32>);
-    let mut file = csv::Reader::from_path(built::data().join("field").join(name))
-        .expect("needs the typing data");
+/// Each subject's repetitions, in order.
+fn read() -> Vec<Vec<Line>> {
+    type Row = (String, String, u32, String, String, f32, f32);
+    let file = csv::Reader::from_path(built::data().join(FILE));
     let mut subjects = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
-    for row in file.deserialize::<Row>() {
-        let (subject, _, repetition, text, key, down, up) = row.unwrap();
+    for row in file.expect("needs the typing data").deserialize::<Row>() {
+        let (subject, _typist, repetition, _text, _key, down, up) = row.unwrap();
         let keys = subjects
             .entry(subject)
             .or_default()
-            .entry((repetition, text))
+            .entry(repetition)
             .or_default();
-        keys.push((key, down / 1000.0, up.map(|up| (up - down) / 1000.0)));
+        keys.push([down, up].map(|milliseconds| milliseconds / 1000.0));
     }
-    let subjects = subjects.into_values();
-    subjects
-        .map(|texts| texts.into_values().map(line).collect())
-        .collect()
-}
-
-/// From each key's name, press and hold.
-fn line(mut keys: Vec<(String, f32, Option<f32>)>) -> Line {
-    // Where the set has no Enter, it follows at the text's mean pace.
-    let (last, down, hold) = keys.last().unwrap();
-    if last != "enter" {
-        let pace = down / (keys.len() - 1) as f32;
-        keys.push(("enter".into(), down + pace, *hold));
-    }
-    let text = keys.iter().map(|(key, ..)| match key.as_str() {
-        "space" => " ",
-        "enter" => "",
-        key => key,
-    });
-    Line {
-        text: text.collect::<String>().into(),
+    let line = |keys: Vec<[f32; 2]>| Line {
+        text: PASSWORD.into(),
         rhythm: Rhythm {
             intervals: keys
                 .windows(2)
-                .map(|pair| Some(pair[1].1 - pair[0].1))
+                .map(|pair| Some(pair[1][0] - pair[0][0]))
                 .collect(),
-            holds: keys.iter().map(|&(.., hold)| hold).collect(),
+            holds: keys.iter().map(|[down, up]| Some(up - down)).collect(),
         },
-    }
+    };
+    let subjects = subjects.into_values();
+    subjects
+        .map(|lines| lines.into_values().map(line).collect())
+        .collect()
 }

@@ -64,9 +64,13 @@ impl Pty {
         pty.answer(IDENTIFY.0, IDENTIFY.1);
 
         // The program outranks the machine's other work, so that it reads each key on time.
-        let mut command = sandbox.command("sh");
-        let start = r#"renice -n -15 $$ >/dev/null 2>&1; chown "$0" "$(tty)"; exec "$@""#;
-        command.args(["-c", start, user, "setsid", "--ctty", "--wait"]);
+        // Where the kernel shares time between sessions, it is the session's rank that counts.
+        const START: &str = r#"
+            { renice -n -15 $$; echo -15 >/proc/self/autogroup; } >/dev/null 2>&1
+            chown "$0" "$(tty)"
+            exec "$@""#;
+        let mut command = sandbox.command("setsid");
+        command.args(["--ctty", "--wait", "sh", "-c", START, user]);
         command.args(shell_as(user, script)).env("TERM", "xterm");
         command.stdin(pty.slave()).stdout(pty.slave());
         pty.child = Some(command.stderr(pty.slave()).spawn().unwrap());
@@ -215,10 +219,11 @@ impl Drop for Pty {
     fn drop(&mut self) {
         if thread::panicking() {
             let output = self.output();
-            let tail = &output[output.len().saturating_sub(6000)..];
+            let tail = &output[output.len().saturating_sub(20_000)..];
             println!("---- {} ----", self.name());
             for line in tail.split(|&byte| byte == b'\n') {
-                println!("{}", line.trim_ascii_end().escape_ascii());
+                let start = &line[..line.len().min(120)];
+                println!("{}", start.trim_ascii_end().escape_ascii());
             }
         }
         if let Some((stopper, watcher)) = self.watcher.take() {

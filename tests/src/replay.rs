@@ -55,6 +55,7 @@ impl Pty {
             if self.perform(&presses, true) {
                 return;
             }
+            println!("The machine held up a key. Typing the line again.");
             self.send(CTRL_U);
         }
         self.play(&presses);
@@ -126,7 +127,9 @@ pub fn undisturbed(test: impl Fn()) {
         DISTURBED.set(false);
         match panic::catch_unwind(AssertUnwindSafe(&test)) {
             Ok(()) => return,
-            Err(_) if DISTURBED.get() => println!("The machine held up a key. Starting again."),
+            Err(_) if DISTURBED.get() => {
+                println!("The machine held up a key. Running the test again.")
+            }
             Err(failure) => panic::resume_unwind(failure),
         }
     }

@@ -74,11 +74,17 @@ impl Scene {
     pub fn on(sandbox: Sandbox, cast: Cast) -> Self {
         sandbox.add_user(OWNER, cast.password());
         sandbox.add_user(PLAIN, PLAIN_PASSWORD);
+        let codes = sandbox.enroll(OWNER, &cast.enrollment);
+        Self::enrolled(sandbox, cast, codes)
+    }
+
+    /// On a sandbox where [`OWNER`] has enrolled already.
+    pub fn enrolled(sandbox: Sandbox, cast: Cast, codes: Vec<String>) -> Self {
         Self {
             terminals: Mutex::default(),
-            codes: sandbox.enroll(OWNER, &cast.enrollment),
             sandbox,
             cast,
+            codes,
         }
     }
 

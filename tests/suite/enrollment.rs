@@ -1,0 +1,121 @@
+//! From nothing to a guarded account, with every sample typed into the real programs.
+
+use kd_tests::attempt::{CODE_WORD, FIX, PASSWORD};
+use kd_tests::cast::Rule;
+use kd_tests::{Cast, Door, OWNER, Pty, Sandbox, Scene, undisturbed};
+
+use crate::secrecy::assert_kept_nowhere;
+
+/// Starts `kd-enroll enroll` and takes it up to the first round.
+fn begin(sandbox: &Sandbox, cast: &Cast) -> Pty {
+    let command = format!("kd-enroll enroll owner --samples {}", cast.enrollment.len());
+    let mut pty = Pty::spawn(sandbox, "root", &command);
+    let (password, code_word) = (cast.password(), cast.code_word());
+    let answers = [
+        (PASSWORD, &b"not the password"[..]),
+        (PASSWORD, password),
+        (CODE_WORD, code_word),
+        (CODE_WORD, code_word),
+    ];
+    for (prompt, line) in answers {
+        pty.expect(prompt);
+        pty.send_line(line);
+    }
+    pty.expect("Round 1 of");
+    pty
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_person_enrolls_and_then_only_they_get_in() {
+    undisturbed(|| {
+        let cast = Cast::by(&Rule {
+            enrolled: 10,
+            attempts: 6,
+            each_text_alone: false,
+            ..Rule::default()
+        });
+        let sandbox = Sandbox::installed();
+        sandbox.add_user(OWNER, cast.password());
+
+        let mut pty = begin(&sandbox, &cast);
+        pty.type_at(
+            PASSWORD,
+            &cast.enrollment[0].clone().with_wrong_password().password,
+        );
+        pty.expect("That is not the password.");
+        for attempt in &cast.enrollment {
+            pty.log_in(attempt);
+        }
+        pty.expect("trial login");
+        assert_eq!(sandbox.run("kd-enroll status owner").code, 1);
+        pty.log_in(&cast.owner());
+        if pty.peek(&["is enrolled", "[y/N]"]) == 1 {
+            pty.send_line("n");
+        }
+        let ended = pty.finish();
+        assert_eq!(ended.code, 0);
+        assert!(!pty.has_shown(&cast.password()[..3]));
+        sandbox.sh("kd-enroll status owner");
+
+        let is_code = |word: &&str| word.split('-').map(str::len).eq([4; 5]);
+        let codes: Vec<_> = ended
+            .text
+            .split_whitespace()
+            .filter(is_code)
+            .map(String::from)
+            .collect();
+        assert_eq!(codes.len(), 8);
+        let scene = Scene::enrolled(sandbox, cast, codes);
+        let cast = &scene.cast;
+
+        for door in [Door::Su, Door::Sudo, Door::Login] {
+            assert!(scene.enters(door, &cast.owner()), "{door:?}");
+            assert!(!scene.enters(door, &cast.impostor()), "{door:?}");
+        }
+        assert_eq!(
+            scene.verdicts(),
+            ["accepted: rhythm", "refused: rhythm"].repeat(3)
+        );
+        assert!(!scene.enters(Door::Sudo, &cast.owner().with_wrong_password()));
+
+        let line = [&scene.recovery_line(7)[..], b"\n"].concat();
+        assert_eq!(scene.sandbox.run_as(OWNER, "sudo -S true", &line).code, 0);
+        assert_kept_nowhere(&scene.sandbox, &[cast.password(), cast.code_word()]);
+    });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn an_interrupted_enrollment_leaves_the_old_template() {
+    let scene = Scene::usual();
+    let stored = || scene.sandbox.store().read(OWNER).unwrap();
+    let before = stored();
+    let mut pty = begin(&scene.sandbox, &scene.cast);
+    pty.log_in(&scene.cast.impostor());
+    pty.expect(PASSWORD);
+    pty.send("\x03");
+    assert_ne!(pty.finish().code, 0);
+    assert_eq!(stored(), before);
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_trial_gives_the_verdict_and_changes_nothing() {
+    undisturbed(|| {
+        let scene = Scene::usual();
+        let files = || scene.sandbox.sh("sha256sum /var/lib/pam_keystroke/*");
+        let before = files();
+        for (attempt, code, word) in [
+            (scene.cast.owner(), 0, "Accepted"),
+            (scene.cast.impostor(), 1, "Refused"),
+        ] {
+            let mut pty = Pty::spawn(&scene.sandbox, "root", "kd-enroll test owner");
+            pty.log_in(&attempt);
+            pty.expect(word);
+            assert_eq!(pty.finish().code, code);
+            assert!(pty.has_shown(FIX) && !pty.has_shown(&scene.cast.password()[..3]));
+        }
+        assert_eq!(files(), before);
+    });
+}
