@@ -114,7 +114,7 @@ fn when_read(slave: &File) -> Instant {
 }
 
 /// Gives this thread real-time priority, where that is allowed.
-pub(crate) fn hurry() {
+pub fn hurry() {
     let priority = libc::sched_param { sched_priority: 10 };
     // SAFETY: 0 names this thread, and `priority` outlives the call.
     unsafe { libc::sched_setscheduler(0, libc::SCHED_FIFO, &raw const priority) };

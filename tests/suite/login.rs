@@ -239,9 +239,7 @@ fn a_remote_session_never_looks_for_the_local_keyboard() {
             .filter(|(_, call)| call.contains("TIOCGDEV"))
             .collect();
         let (first, last) = (asking[0].0, asking[asking.len() - 1].0);
-        let step = (last - first).max(1);
-        let pretence =
-            format!("-e inject=ioctl:poke_exit=@arg3=01040000:when={first}..{last}+{step}");
+        let pretence = format!("-e inject=ioctl:poke_exit=@arg3=01040000:when={first}..{last}");
         let on_console = calls(&pretence, options);
         assert!(on_console.contains("INJECTED"), "{on_console}");
         assert_eq!(on_console.contains("/input"), looks, "{on_console}");

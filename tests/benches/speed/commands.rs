@@ -1,0 +1,204 @@
+//! `kd-enroll`, on small and tenfold inputs, and a login among many users.
+
+use std::fmt::Write as _;
+use std::fs;
+use std::path::Path;
+use std::time::Instant;
+
+use kd_core::config::Config;
+use kd_core::dialogue::Dialogue;
+use kd_core::enrollment::Draft;
+use kd_core::sample::Timing;
+use kd_core::script::Script;
+use kd_core::secret::Secret;
+use kd_core::store::{self, Store};
+use kd_core::synthetic::Typist;
+use kd_core::time::Stamp;
+use kd_tests::{OWNER, Sandbox};
+
+use crate::channels::type_into;
+use crate::logins::{COLUMNS, Template};
+use crate::{CODE_WORD, PASSWORD, median, probe, table, typist};
+
+const SIZES: [&str; 5] = ["What", "Sizes", "Small", "Tenfold", "Growth"];
+
+fn row(what: &str, sizes: &str, [small, large]: [f64; 2]) {
+    let check = median((0..5).map(|_| probe::password_check()));
+    let cell = |seconds: f64| format!("{:.0} ms, {:.1}×", seconds * 1e3, seconds / check);
+    println!(
+        "| {what} | {sizes} | {} | {} | {:.1} |",
+        cell(small),
+        cell(large),
+        large / small
+    );
+}
+
+/// The median of up to five runs, and of fewer if they are slow.
+fn timed(mut run: impl FnMut()) -> f64 {
+    let began = Instant::now();
+    let runs = (0..5).take_while(|&round| round == 0 || began.elapsed().as_secs() < 3);
+    median(runs.map(|_| {
+        let start = Instant::now();
+        run();
+        start.elapsed().as_secs_f64()
+    }))
+}
+
+pub fn enrollment(sandbox: &Sandbox) {
+    table("Enrollment", &SIZES);
+    let ending = [10, 100].map(|rounds| {
+        let [password, code_word] = [PASSWORD, CODE_WORD].map(|text| Secret::new(text).unwrap());
+        let mut draft = Draft::new(password, code_word, false).unwrap();
+        let mut script = Script {
+            typist: Typist::new(1),
+            password: PASSWORD.into(),
+            code_word: CODE_WORD.into(),
+            timing: Timing::Releases,
+        };
+        for _ in 0..rounds {
+            draft
+                .round(&mut Dialogue::new(&mut script, false, None), true)
+                .unwrap();
+        }
+        let store = sandbox.store();
+        timed(|| {
+            let mut locked = store.lock(OWNER).unwrap();
+            draft
+                .put_into(&mut locked.template, &Config::default(), Stamp::now())
+                .unwrap();
+            locked.save().unwrap();
+        })
+    });
+    row(
+        "From the last round to a saved template",
+        "10, 100 samples",
+        ending,
+    );
+
+    let testing = [10, 100].map(|samples| {
+        let attempt = Template::new(sandbox, samples, typist(1, Timing::Releases)).reset();
+        let (output, entered_at) = type_into(sandbox, "kd-enroll test owner", &attempt);
+        assert!(output.contains("score"), "{output}");
+        probe::now() - entered_at
+    });
+    row("`test`, from the last Enter", "10, 100 samples", testing);
+}
+
+pub fn run(sandbox: &Sandbox) {
+    let mut template = Template::new(sandbox, 20, typist(1, Timing::Releases));
+    table("A login among many users", &COLUMNS);
+    template.askpass_row("1 enrolled user", 2.0);
+    let accounts =
+        (0..10_000).map(|number| format!("user{number}:x:{}:100::/:/bin/sh\n", 10_000 + number));
+    fs::write(
+        "/etc/passwd",
+        fs::read_to_string("/etc/passwd").unwrap() + &accounts.collect::<String>(),
+    )
+    .unwrap();
+    populate(sandbox, store::DEFAULT_PATH, 10_000);
+    template.askpass_row("10,000 enrolled users", 2.0);
+
+    populate(sandbox, "/disk/100", 100);
+    populate(sandbox, "/disk/1000", 1000);
+    sandbox.sh("mkdir /disk/10000; mount --bind /disk/store /disk/10000");
+    // Exit code 1 is an answer, such as findings or "not enrolled".
+    let time =
+        |script: String| timed(|| assert!(matches!(sandbox.run(&script).code, 0 | 1), "{script}"));
+    let sized = |script: &str, sizes: [usize; 2]| {
+        sizes.map(|size| time(script.replace("SIZE", &size.to_string())))
+    };
+
+    table("Each subcommand", &SIZES);
+    let among_users = [
+        "status",
+        "status user7",
+        "report",
+        "doctor",
+        "unlock user7",
+        "recovery user7",
+        "exempt user7 --for 1d",
+        "invite user7",
+        "remove user7",
+    ];
+    for command in among_users {
+        let times = sized(
+            &format!("kd-enroll --store /disk/SIZE {command}"),
+            [1000, 10_000],
+        );
+        row(&format!("`{command}`"), "1,000, 10,000 users", times);
+    }
+    let transfers = [
+        (
+            "`export`",
+            "kd-enroll --store /disk/SIZE export -o /disk/SIZE.export",
+        ),
+        (
+            "`import`, all new",
+            "kd-enroll --store $(mktemp -d -p /disk) import /disk/SIZE.export",
+        ),
+        (
+            "`import`, nothing new",
+            "kd-enroll --store /disk/SIZE import /disk/SIZE.export",
+        ),
+    ];
+    for (what, script) in transfers {
+        row(what, "100, 1,000 users", sized(script, [100, 1000]));
+    }
+    row(
+        "`hash`",
+        "50, 500 bytes",
+        sized("printf %SIZEs x | kd-enroll hash", [50, 500]),
+    );
+    for logins in [20, 200] {
+        sandbox.write(&format!("/tmp/{logins}.csv"), field_file(20 + logins));
+    }
+    row(
+        "`evaluate`, 20 people",
+        "20, 200 logins each",
+        sized("kd-enroll evaluate /tmp/SIZE.csv", [20, 200]),
+    );
+    println!(
+        "| `try --simulate` | | {:.0} ms | | |",
+        time("kd-enroll try --simulate".into()) * 1e3
+    );
+}
+
+/// Gives `count` users copies of the owner's template and of their last twenty verdicts.
+fn populate(sandbox: &Sandbox, folder: &str, count: usize) {
+    sandbox.sh(&format!("mkdir -pm 700 {folder}"));
+    let mut template = sandbox.store().read(OWNER).unwrap().unwrap();
+    template.header.local.uid = None;
+    let history = sandbox.sh(&format!("tail -n 20 {}/owner.history", store::DEFAULT_PATH));
+    let store = Store::new(Some(Path::new(folder)));
+    for number in 0..count {
+        template.header.user = format!("user{number}");
+        let path = store.template_path(&template.header.user).unwrap();
+        fs::write(&path, template.to_bytes().unwrap()).unwrap();
+        fs::write(path.with_extension("history"), &history).unwrap();
+    }
+    sandbox.sh(&format!("chmod -R go= {folder}; sync -f {folder}"));
+}
+
+/// Twenty synthetic typists in the field format.
+fn field_file(repetitions: usize) -> String {
+    let mut file = String::from("subject,typist,rep,text,key,down_ms,up_ms\n");
+    for person in 1..=20 {
+        for (repetition, attempt) in typist(person, Timing::Releases)
+            .take(repetitions)
+            .enumerate()
+        {
+            let (line, mut down) = (&attempt.password, 0.0);
+            for (index, (pause, key)) in line.presses().into_iter().enumerate() {
+                down += if index == 0 { 0.0 } else { pause * 1e3 };
+                let up = down + line.rhythm.holds[index].unwrap() * 1e3;
+                let key = String::from_utf8(key).unwrap().replace('\r', "enter");
+                writeln!(
+                    file,
+                    "{person},{person},{repetition},password,{key},{down},{up}"
+                )
+                .unwrap();
+            }
+        }
+    }
+    file
+}
