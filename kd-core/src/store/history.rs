@@ -1,8 +1,8 @@
 //! Each user's recent verdicts, with the scores and reasons that syslog must not have.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +52,8 @@ impl Store {
                 &current,
                 MAX_BYTES,
             )?;
+            // The caller's umask may have taken bits away.
+            file.set_permissions(Permissions::from_mode(0o600))?;
             // The line starts with its break, so that one cut short by a full disk spoils no other.
             file.write_all(&[&b"\n"[..], &serde_json::to_vec(event)?].concat())?;
             // A parallel login may have rotated it already.
