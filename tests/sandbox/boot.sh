@@ -10,8 +10,9 @@ umask 022
 
 read -r pid _ </proc/self/stat
 lower=$1
-mount -t tmpfs scratch "$2"
-cd "$2"
+mkdir "$2/memory" "$2/disk"
+mount -t tmpfs scratch "$2/memory"
+cd "$2/memory"
 shift 2
 mkdir upper work root
 mount -t overlay overlay -o "lowerdir=$lower,upperdir=upper,workdir=work" root
@@ -19,7 +20,7 @@ mount -t overlay overlay -o "lowerdir=$lower,upperdir=upper,workdir=work" root
 mount -t proc proc root/proc
 mount -t tmpfs -o mode=755 run root/run
 mount -t tmpfs -o mode=755 dev root/dev
-mkdir root/dev/pts root/run/sshd root/outside
+mkdir root/dev/pts root/run/sshd root/outside root/disk
 mkdir -m 1777 root/dev/shm root/run/lock
 mount -t devpts -o newinstance,gid=5,mode=620,ptmxmode=666 devpts root/dev/pts
 for device in null zero full random urandom tty; do
@@ -30,6 +31,8 @@ ln -s /proc/self/fd root/dev/fd
 ln -s fd/0 root/dev/stdin
 ln -s fd/1 root/dev/stdout
 ln -s fd/2 root/dev/stderr
+# The one place where a sync reaches a real disk.
+mount --bind ../disk root/disk
 for share in "$@"; do
     mkdir -p "root${share##*=}"
     mount --bind -o ro "${share%=*}" "root${share##*=}"

@@ -17,6 +17,11 @@ const PROGRAMS: [(&str, &str); 3] = [
 fn enters(scene: &Scene, user: &str, command: &str, attempt: &Attempt) -> bool {
     const END: &str = "it ended";
     let mut pty = Pty::spawn(&scene.sandbox, user, &format!("({command}); echo {END}"));
+    // If the module cannot even be loaded, pam_unix asks in the program's own words.
+    if pty.peek(&["password", PASSWORD, END]) == 0 {
+        pty.expect(": ");
+        pty.send_line(&attempt.password.text);
+    }
     let comes = |pty: &Pty, prompt| pty.peek(&[prompt, END, "Sorry"]) == 0;
     for (prompt, line) in [
         (PASSWORD, &attempt.password),

@@ -26,8 +26,9 @@ fn is_locked(scene: &Scene) -> bool {
 }
 
 fn owner_enters_after(scene: &Scene, wait: &str) -> bool {
-    // login clears its environment, so faketime must not read its setting from there twice.
-    let command = format!("FAKETIME_CACHE_DURATION=9999 exec faketime -f +{wait} login owner");
+    // login clears its environment, after which faketime looks in this file.
+    scene.sandbox.write("/etc/faketimerc", format!("+{wait}\n"));
+    let command = format!("exec faketime -f +{wait} login owner");
     let pty = Pty::spawn(&scene.sandbox, "root", &command);
     scene.enters_on(pty, &scene.cast.owner())
 }
