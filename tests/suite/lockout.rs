@@ -26,9 +26,8 @@ fn is_locked(scene: &Scene) -> bool {
 }
 
 fn owner_enters_after(scene: &Scene, wait: &str) -> bool {
-    // login clears its environment, after which faketime looks in this file.
-    scene.sandbox.write("/etc/faketimerc", format!("+{wait}\n"));
-    let command = format!("exec faketime -f +{wait} login owner");
+    // Without -p, login clears the environment that faketime reads.
+    let command = format!("exec faketime -f +{wait} login -p owner");
     let pty = Pty::spawn(&scene.sandbox, "root", &command);
     scene.enters_on(pty, &scene.cast.owner())
 }
