@@ -34,6 +34,8 @@ why_no_sandbox() {
         echo 'the kernel has no overlayfs'
     elif ! have debootstrap && ! have apt-get; then
         echo 'debootstrap is missing'
+    elif ! printf '%s\n' "$(getconf GNU_LIBC_VERSION)" 'glibc 2.37' | sort -CV; then
+        echo "what is built here needs a newer C library than the sandbox's Debian 12 has"
     else
         return 1
     fi
