@@ -1,64 +1,79 @@
-//! Synthetic typists, drawn from the population model. They serve tests, the demonstration and
-//! calibration; no accuracy figure comes from them.
+//! Synthetic typists, drawn from the population model. They serve tests, the demonstration, the
+//! `network` model and the estimate of a template's strength; no error rate comes from them.
 
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 
-use crate::population::{HOLD, INTERVAL, Kind};
+use crate::population::Kind;
 use crate::sample::{Correction, Edit, Key, Rhythm, Stroke, Timing};
+
+/// The shortest time a synthetic typist takes, in seconds.
+const SHORTEST: f32 = 0.015;
+/// The time taken to read a challenge, in seconds.
+const READING: f32 = 0.8;
 
 /// An imaginary person, with habits that last and noise that does not.
 #[derive(Clone)]
 pub struct Typist {
     seed: u64,
     noise: Pcg64Mcg,
-    unsteadiness: f64,
+    /// The size of their habits and of their noise, against the population's.
+    individuality: f32,
+    unsteadiness: f32,
 }
 
-fn normal(rng: &mut Pcg64Mcg) -> f64 {
-    rng.sample(StandardNormal)
+fn normal(rng: &mut Pcg64Mcg) -> f32 {
+    rng.sample::<f64, _>(StandardNormal) as f32
 }
 
 impl Typist {
-    /// A practised, steady typist. The same seed gives the same person and the same samples.
+    /// A steady typist with marked habits, so that tests can rely on telling them from others.
+    /// The same seed gives the same person and the same samples.
     pub fn new(seed: u64) -> Self {
         Self {
-            seed,
-            noise: Pcg64Mcg::seed_from_u64(!seed),
-            unsteadiness: 0.6,
+            individuality: 1.4,
+            unsteadiness: 0.5,
+            ..Self::stranger(seed)
         }
     }
 
-    /// Anyone at all, steady or not: what a model should expect of an impostor.
+    /// An ordinary typist: what a model should expect of an impostor.
     pub fn stranger(seed: u64) -> Self {
         Self {
-            unsteadiness: 1.3,
-            ..Self::new(seed)
+            seed,
+            noise: Pcg64Mcg::seed_from_u64(!seed),
+            individuality: 1.0,
+            unsteadiness: 1.0,
         }
     }
 
     /// Types `keys` once more.
     pub fn type_text(&mut self, keys: &[Key], timing: Timing) -> Rhythm {
         Rhythm {
-            intervals: self.times(INTERVAL, 1, keys.len().saturating_sub(1)),
+            intervals: self.times(Kind::Interval, keys),
             holds: match timing {
                 Timing::Presses => Vec::new(),
-                Timing::Releases => self.times(HOLD, 2, keys.len()),
+                Timing::Releases => self.times(Kind::Hold, keys),
             },
         }
     }
 
-    fn times(&mut self, kind: Kind, stream: u64, count: usize) -> Vec<Option<f32>> {
-        let mut habits = Pcg64Mcg::seed_from_u64(self.seed ^ (stream << 56));
-        let pace = kind.typical.ln() + kind.between * normal(&mut habits).clamp(-2.0, 2.0);
-        (0..count)
-            .map(|_| {
-                let habit = 0.9 * kind.within * normal(&mut habits).clamp(-2.0, 2.0);
-                let noise = self.unsteadiness * kind.repeat * normal(&mut self.noise);
-                Some(kind.seconds(pace + habit + noise))
-            })
-            .collect()
+    fn times(&mut self, kind: Kind, keys: &[Key]) -> Vec<Option<f32>> {
+        let norms = kind.norms();
+        let person = self.seed ^ ((kind as u64 + 1) << 56);
+        let habit = |rng: &mut Pcg64Mcg| normal(rng).clamp(-2.0, 2.0);
+        let pace = norms.between * habit(&mut Pcg64Mcg::seed_from_u64(person));
+        // The pace is the same on every text, and the habits are not.
+        let mut habits = Pcg64Mcg::seed_from_u64(person ^ ((keys.len() as u64 + 1) << 40));
+        let usual = kind.usual(keys);
+        let times = usual.iter().map(|usual| {
+            let habit = self.individuality * norms.within * habit(&mut habits);
+            let noise = self.unsteadiness * norms.repeat * normal(&mut self.noise);
+            let scaled = usual + pace + habit + noise;
+            Some(kind.seconds(scaled).max(SHORTEST))
+        });
+        times.collect()
     }
 
     /// Fixes a challenge: two steps left, two erasures, two characters and Enter.
@@ -68,8 +83,7 @@ impl Typist {
         let rhythm = self.type_text(&[Key::Unknown; 8], timing);
         let strokes = edits.into_iter().enumerate().map(|(i, edit)| Stroke {
             edit,
-            // The first stroke includes reading the challenge.
-            interval: rhythm.intervals[i].unwrap_or_default() + if i == 0 { 0.8 } else { 0.0 },
+            interval: rhythm.intervals[i].unwrap_or_default() + if i == 0 { READING } else { 0.0 },
             hold: rhythm.holds.get(i).copied().flatten(),
         });
         Correction {

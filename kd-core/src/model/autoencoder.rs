@@ -48,6 +48,8 @@ struct Reconstruction {
 }
 
 impl Learner for Autoencoder {
+    const REFITS: usize = 1;
+
     fn features(&self) -> &[Kind] {
         &self.features
     }

@@ -148,6 +148,8 @@ impl Forest {
 }
 
 impl Learner for IsolationForest {
+    const REFITS: usize = 1;
+
     fn features(&self) -> &[Kind] {
         &self.features
     }

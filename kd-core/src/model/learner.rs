@@ -1,7 +1,7 @@
 //! What the published models have in common: they learn from rows of features, and measure rows.
 
 use super::features::{Kind, Layout, Row};
-use super::{Fitted, Model, Training};
+use super::{Fitted, Model, Scale, Training};
 use crate::sample::Rhythm;
 
 /// The distance of a sample that cannot be measured, as when it shows no feature that was learned.
@@ -18,6 +18,9 @@ pub struct Lesson<'a> {
 
 /// A [`Model`] that works on features.
 pub trait Learner: Send + Sync {
+    /// How many extra fits a login can afford, to calibrate it.
+    const REFITS: usize = 4;
+
     /// The kinds of feature it wants.
     fn features(&self) -> &[Kind];
 
@@ -48,6 +51,10 @@ impl<L: Learner> Model for L {
         };
         let learned = (!rows.is_empty()).then(|| self.learn(lesson));
         Box::new(Learned { layout, learned })
+    }
+
+    fn scale(&self) -> Scale {
+        Scale::Relative { refits: L::REFITS }
     }
 }
 

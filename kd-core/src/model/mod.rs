@@ -39,6 +39,22 @@ pub struct Training<'a> {
 pub trait Model: Send + Sync {
     /// Learns a text. The same samples always give the same result.
     fn fit(&self, training: Training<'_>) -> Box<dyn Fitted>;
+
+    /// What its distances mean, and so how they are calibrated.
+    fn scale(&self) -> Scale;
+}
+
+/// The kind of distance that a model gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scale {
+    /// Minus the log likelihood ratio of the owner to anyone, which needs no yardstick.
+    Nats,
+    /// Positive, in units of its own. The yardstick is the distance of owner's samples that were
+    /// held out of a fit.
+    Relative {
+        /// How many extra fits a login can afford for that.
+        refits: usize,
+    },
 }
 
 /// A model that has learned one text.

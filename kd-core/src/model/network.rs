@@ -146,6 +146,8 @@ fn distance_at(logit: f64, features: usize) -> f64 {
 }
 
 impl Learner for Network {
+    const REFITS: usize = 1;
+
     fn features(&self) -> &[Kind] {
         &self.features
     }

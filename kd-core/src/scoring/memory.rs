@@ -39,7 +39,7 @@ impl Memory {
     pub fn count(&self, timing: Timing) -> usize {
         self.samples
             .iter()
-            .filter(|sample| sample.timing() >= timing)
+            .filter(|&sample| super::timing([sample]) >= timing)
             .count()
     }
 

@@ -176,6 +176,8 @@ struct Blocks {
 }
 
 impl Learner for Method {
+    const REFITS: usize = 1;
+
     fn features(&self) -> &[Kind] {
         &self.features
     }

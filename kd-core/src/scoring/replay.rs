@@ -1,0 +1,107 @@
+//! Recognises a recording of a remembered sample.
+//!
+//! How close is too close depends on the typist and the clock: a steady hand on a 20 ms clock
+//! often repeats a time exactly. So each match counts by how rarely the other remembered samples
+//! match there too, and the sum is a log likelihood ratio of "replayed" to "typed again".
+
+use zeroize::Zeroizing;
+
+use super::Memory;
+use crate::population::Kind;
+use crate::sample::Rhythm;
+
+/// How far a replayed time may be off, in seconds: from a clean replay to one with 3 ms of jitter
+/// on each event.
+const TOLERANCES: [f32; 3] = [0.0015, 0.005, 0.009];
+/// The share of a replay's times that stay within the tolerance. The rest are spoiled or altered.
+const FAITHFUL: f32 = 0.93;
+/// The samples that show how often a time matches by chance. Older ones would understate that for
+/// an owner whose typing has drifted.
+const RECENT: usize = 20;
+/// The matches assumed beyond those seen, so that no time is thought unmatchable.
+const PRIOR_MATCHES: f32 = 0.3;
+/// The evidence, in nats, that makes an attempt a replay.
+pub(super) const CONCLUSIVE: f32 = 7.0;
+
+/// Every sample of one text that may not be used again.
+pub(super) struct Recordings {
+    /// One row per sample, the newest learned first: the intervals, then the holds, with NaN for a
+    /// time not seen.
+    rows: Zeroizing<Vec<f32>>,
+    keys: usize,
+}
+
+fn row(rhythm: &Rhythm, keys: usize) -> impl Iterator<Item = f32> {
+    let of = move |kind: Kind, count| {
+        (0..count).map(move |position| kind.time(rhythm, position).unwrap_or(f32::NAN))
+    };
+    of(Kind::Interval, keys - 1).chain(of(Kind::Hold, keys))
+}
+
+impl Recordings {
+    pub fn new(memory: &Memory, keys: usize) -> Self {
+        let keys = keys.max(1);
+        let count = memory.samples.len() + memory.unlearned.len();
+        let mut rows = Zeroizing::new(Vec::with_capacity(count * 2 * keys));
+        for sample in memory.samples.iter().rev().chain(&memory.unlearned) {
+            rows.extend(row(sample, keys));
+        }
+        Self { rows, keys }
+    }
+
+    fn rows(&self) -> impl ExactSizeIterator<Item = &[f32]> {
+        self.rows.chunks_exact(2 * self.keys - 1)
+    }
+
+    /// The evidence that `rhythm` replays one of the samples, in nats. Never negative.
+    pub fn evidence(&self, rhythm: &Rhythm) -> f32 {
+        let mut new = Zeroizing::new(Vec::with_capacity(2 * self.keys));
+        new.extend(row(rhythm, self.keys));
+        let (intervals, holds) = (0..self.keys - 1, self.keys - 1..new.len());
+        let differs = |old: &[f32], tolerance: f32| {
+            let pairs = old.iter().zip(&new[intervals.clone()]);
+            pairs
+                .filter(|&(old, new)| (old - new).abs() > tolerance)
+                .count()
+        };
+        if intervals.len() > 2 && self.rows().all(|old| differs(old, TOLERANCES[0]) == 0) {
+            // Matches are not rare here, but only a machine repeats itself every time.
+            return f32::INFINITY;
+        }
+        let mut best = 0.0_f32;
+        for old in self
+            .rows()
+            .filter(|old| 3 * differs(old, TOLERANCES[2]) <= intervals.len())
+        {
+            for tolerance in TOLERANCES {
+                let nats = |at: usize| self.nats(at, old[at], new[at], tolerance);
+                // Holds that were stripped or made up do not excuse the intervals.
+                let of_holds = holds.clone().map(nats).sum::<f32>().max(0.0);
+                let sum = intervals.clone().map(nats).sum::<f32>() + of_holds;
+                // Any of the samples might have matched by chance.
+                best = best.max(sum - (self.rows().len() as f32).ln());
+            }
+        }
+        best
+    }
+
+    /// What the time in column `at` says.
+    fn nats(&self, at: usize, old: f32, new: f32, tolerance: f32) -> f32 {
+        let gap = (old - new).abs();
+        if gap.is_nan() {
+            return 0.0;
+        }
+        let (mut seen, mut matches) = (0.0, 0.0);
+        let others = self.rows().map(|row| row[at]).filter(|time| !time.is_nan());
+        for other in others.take(RECENT) {
+            seen += 1.0;
+            matches += f32::from((other - new).abs() <= tolerance);
+        }
+        let chance = ((matches + PRIOR_MATCHES) / (seen + 1.0)).min(FAITHFUL);
+        if gap <= tolerance {
+            (FAITHFUL / chance).ln()
+        } else {
+            ((1.0 - FAITHFUL) / (1.0 - chance)).ln()
+        }
+    }
+}
