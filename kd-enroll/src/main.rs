@@ -55,6 +55,8 @@ enum Command {
     Evaluate(evaluate::Args),
     #[command(hide = true)]
     Manual(manual::Args),
+    #[command(hide = true)]
+    Refit(evaluate::refit::Args),
     Hash(hash::Args),
 }
 
@@ -78,6 +80,7 @@ fn main() -> ExitCode {
         Command::Export(args) => export::run(args, &context),
         Command::Import(args) => import::run(args, &context),
         Command::Doctor(args) => doctor::run(args, &context),
+        Command::Refit(args) => evaluate::refit::run(args),
         Command::Evaluate(args) => evaluate::run(args, &context),
         Command::Manual(args) => manual::run(args),
         Command::Hash(args) => hash::run(args, &context),

@@ -1,11 +1,12 @@
 //! Recorded typing, whatever file it came from.
 
-use kd_core::sample::{Key, Rhythm, Timing};
+use kd_core::sample::{Key, Rhythm};
 
 /// One attempt: a rhythm for each text of the account, the password first.
 pub type Sample = Box<[Rhythm]>;
 
 /// One account, with everything that was typed at it.
+#[derive(Clone)]
 pub struct Subject {
     pub name: String,
     /// The keys of each text, the password first.
@@ -14,6 +15,8 @@ pub struct Subject {
     pub own: Vec<Sample>,
     /// Other typists' samples: typist by typist, each in time order.
     pub impostors: Vec<Sample>,
+    /// For each of those, a number that stands for its typist.
+    pub typists: Vec<usize>,
 }
 
 impl Subject {
@@ -31,10 +34,4 @@ impl Subject {
             rhythm.holds = Vec::new();
         }
     }
-}
-
-/// The best timing that any text of `sample` shows.
-pub fn timing(sample: &[Rhythm]) -> Timing {
-    let timings = sample.iter().map(Rhythm::timing);
-    timings.max().unwrap_or(Timing::Presses)
 }

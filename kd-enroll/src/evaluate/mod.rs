@@ -1,13 +1,16 @@
 //! `kd-enroll evaluate`: measures the module's own scoring and learning on recorded typing.
 
+mod alter;
 mod data;
 mod metrics;
 mod paper;
 mod plot;
 mod protocol;
 mod read;
+pub mod refit;
 mod report;
 mod scores;
+mod study;
 mod template;
 mod trial;
 
@@ -31,6 +34,7 @@ use metrics::Tally;
 use plot::Drawing;
 use protocol::{Plan, Protocol};
 use scores::ScoreFile;
+use study::Study;
 use trial::Setup;
 
 /// What the module would see of the typing.
@@ -71,6 +75,9 @@ pub struct Args {
     /// Draw the error trade-off and the scores
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
+    /// Measure whole logins instead: retries, attacks and hard conditions
+    #[arg(long, value_enum, value_name = "S[,S...]", value_delimiter = ',', conflicts_with_all = ["scores", "plot"])]
+    study: Vec<Study>,
     /// Print JSON, with rates as fractions
     #[arg(long)]
     json: bool,
@@ -83,6 +90,13 @@ fn enrollment_size() -> RangedU64ValueParser<usize> {
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let output = if args.protocol == Protocol::EllipsoidPaper {
         rerun_paper(&args)?
+    } else if args.study.contains(&Study::Correction) {
+        ensure!(
+            args.study.len() == 1,
+            "the correction study reads a file of its own; run it alone"
+        );
+        let enroll = args.enroll.unwrap_or(protocol::FIELD_ENROLLMENT);
+        study::correction::run(&args.file, enroll, args.timing == Seen::Full, args.json)?
     } else {
         evaluate(&args, context)?
     };
@@ -91,7 +105,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 }
 
 fn rerun_paper(args: &Args) -> Result<String> {
-    let outputs = args.scores.is_some() || args.plot.is_some();
+    let outputs = args.scores.is_some() || args.plot.is_some() || !args.study.is_empty();
     let choices = !args.model.is_empty() || args.enroll.is_some() || args.strictness.is_some();
     ensure!(
         !outputs && !choices && args.timing == Seen::Full,
@@ -120,7 +134,11 @@ fn evaluate(args: &Args, context: &Context) -> Result<String> {
             plan.enroll
         );
     }
-    compare(args, &plan, &setups)
+    if args.study.is_empty() {
+        compare(args, &plan, &setups)
+    } else {
+        study::run(&args.study, &plan, &setups, args.json)
+    }
 }
 
 /// What to measure: one setup, or one per model for `--model all`. The machine's own

@@ -17,12 +17,13 @@ pub enum Protocol {
     EllipsoidPaper,
 }
 
-const FIELD_ENROLLMENT: usize = 20;
+pub const FIELD_ENROLLMENT: usize = 20;
 const CMU_ENROLLMENT: usize = 200;
 const CMU_LOGINS: usize = 200;
 const CMU_TRIES_PER_IMPOSTOR: usize = 5;
 
 /// One account's part in a protocol.
+#[derive(Clone)]
 pub struct Account<'a> {
     pub name: &'a str,
     /// The keys of each text, the password first.
@@ -31,6 +32,8 @@ pub struct Account<'a> {
     pub logins: &'a [Sample],
     /// In time order. Never empty.
     pub impostors: Vec<&'a Sample>,
+    /// For each of those, a number that stands for its typist.
+    pub typists: Vec<usize>,
 }
 
 impl<'a> Account<'a> {
@@ -125,6 +128,7 @@ impl<'a> Plan<'a> {
             logins = &logins[logins.len().saturating_sub(CMU_LOGINS)..];
         }
         let mut impostors: Vec<_> = subject.impostors.iter().collect();
+        let mut typists = subject.typists.clone();
         if impostors.is_empty() {
             let others = self.subjects.iter();
             let alike: Vec<_> = others.map(|other| subject.shares_texts(other)).collect();
@@ -132,7 +136,7 @@ impl<'a> Plan<'a> {
                 .lent
                 .iter()
                 .filter(|&&(by, _)| by != owner && alike[by]);
-            impostors.extend(usable.map(|&(_, sample)| sample));
+            (typists, impostors) = usable.copied().unzip();
         }
         Account {
             name: &subject.name,
@@ -140,6 +144,7 @@ impl<'a> Plan<'a> {
             enrollment,
             logins,
             impostors,
+            typists,
         }
     }
 }

@@ -3,10 +3,9 @@
 use std::cell::OnceCell;
 
 use kd_core::model::Models;
-use kd_core::sample::{Key, Rhythm, Timing};
-use kd_core::scoring::{Evidence, Memory, Profile, Verdict};
+use kd_core::sample::{Key, Rhythm, Timing, Typing};
+use kd_core::scoring::{self, Evidence, Memory, Profile, Strength, Strictness, Text, Verdict};
 
-use super::data;
 use super::protocol::Account;
 
 /// What is remembered of an account's owner.
@@ -37,13 +36,28 @@ impl<'a> Template<'a> {
 
     /// Weighs one attempt.
     pub fn weigh(&self, sample: &[Rhythm]) -> Evidence {
-        let timing = data::timing(sample);
+        let timing = scoring::timing(sample);
         let profile = self.profiles[usize::from(timing == Timing::Releases)].get_or_init(|| {
             let keys = self.texts.iter().map(Vec::as_slice);
             let texts: Vec<_> = keys.zip(&self.memories).collect();
             Profile::fit(self.models, &texts, timing)
         });
         profile.weigh(&sample.iter().collect::<Vec<_>>())
+    }
+
+    /// What `kd-enroll status` would report.
+    pub fn strength(&self, strictness: Strictness) -> Strength {
+        let typings = self.texts.iter().map(|keys| Typing {
+            keys: keys.clone(),
+            rhythm: Rhythm::default(),
+        });
+        let typings: Vec<_> = typings.collect();
+        let texts = self
+            .memories
+            .iter()
+            .zip(&typings)
+            .map(|(memory, typing)| Text { memory, typing });
+        scoring::strength(self.models, &texts.collect::<Vec<_>>(), strictness)
     }
 
     /// Does what the module does after a login with this verdict.

@@ -104,6 +104,7 @@ pub fn read(sheet: Sheet) -> Result<Vec<Subject>> {
         texts: vec![keys.clone()],
         own: samples.into_values().collect(),
         impostors: Vec::new(),
+        typists: Vec::new(),
     });
     Ok(subjects.collect())
 }

@@ -90,7 +90,7 @@ fn text_index(name: &str) -> Result<usize> {
     }
 }
 
-fn key_named(name: &str) -> Key {
+pub fn key_named(name: &str) -> Key {
     match name.parse() {
         Ok(character) => Key::Char(character),
         _ if name.eq_ignore_ascii_case("space") => Key::Char(' '),
@@ -107,9 +107,10 @@ fn assemble(name: String, mut typists: Vec<(String, Attempts)>) -> Result<Subjec
         texts: Vec::new(),
         own: Vec::new(),
         impostors: Vec::new(),
+        typists: Vec::new(),
     };
     let mut first = None;
-    for (typist, attempts) in typists {
+    for (number, (typist, attempts)) in typists.into_iter().enumerate() {
         for (rep, attempt) in attempts {
             let (line, counts) = (attempt.first_line, attempt.key_counts());
             let (first_line, expected) = *first.get_or_insert_with(|| {
@@ -130,6 +131,7 @@ fn assemble(name: String, mut typists: Vec<(String, Attempts)>) -> Result<Subjec
                 subject.own.push(sample);
             } else {
                 subject.impostors.push(sample);
+                subject.typists.push(number);
             }
         }
     }

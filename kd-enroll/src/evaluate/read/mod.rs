@@ -3,16 +3,16 @@
 mod cmu;
 mod field;
 mod number;
-mod sheet;
+pub mod sheet;
 
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use flate2::read::MultiGzDecoder;
 
 use super::data::Subject;
+pub use field::key_named;
 use sheet::Sheet;
 
 /// The longest text PAM carries, and its Enter.
@@ -20,18 +20,27 @@ const MAX_KEYS: usize = 513;
 
 /// The subjects in the file at `path`, sorted by name.
 pub fn subjects(path: &Path) -> Result<Vec<Subject>> {
+    file(path, subjects_in)
+}
+
+/// What `parse` makes of the CSV at `path`. Its errors name the file.
+pub fn file<T>(path: &Path, parse: impl FnOnce(Sheet) -> Result<T>) -> Result<T> {
     let read = || {
         let file = File::open(path)?;
-        match path.extension() {
-            Some(end) if end.eq_ignore_ascii_case("gz") => parse(MultiGzDecoder::new(file)),
-            _ => parse(file),
-        }
+        parse(match path.extension() {
+            Some(end) if end.eq_ignore_ascii_case("gz") => Sheet::open(MultiGzDecoder::new(file))?,
+            _ => Sheet::open(file)?,
+        })
     };
     read().with_context(|| path.display().to_string())
 }
 
-pub(super) fn parse(input: impl Read + 'static) -> Result<Vec<Subject>> {
-    let sheet = Sheet::open(input)?;
+#[cfg(test)]
+pub(super) fn parse(input: impl std::io::Read + 'static) -> Result<Vec<Subject>> {
+    subjects_in(Sheet::open(input)?)
+}
+
+fn subjects_in(sheet: Sheet) -> Result<Vec<Subject>> {
     let mut subjects = if cmu::recognises(&sheet) {
         cmu::read(sheet)?
     } else {

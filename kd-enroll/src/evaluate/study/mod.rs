@@ -1,0 +1,235 @@
+//! `evaluate --study`: what a whole login is worth, beyond single tries by people.
+
+mod attacks;
+mod conditions;
+pub mod correction;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use kd_core::sample::Rhythm;
+use kd_core::scoring::Verdict;
+use rand::SeedableRng;
+use rand_pcg::Pcg64Mcg;
+use serde_json::{Value, json};
+
+use super::metrics::Rate;
+use super::protocol::{Account, Plan};
+use super::template::Template;
+use super::trial::{self, Setup, Verdicts};
+use super::{data::Sample, progress_bar, report};
+
+/// A question about whole logins.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Study {
+    /// The owner's three tries and an impostor's five
+    Tries,
+    /// Scripts that know the texts but not the owner, and extreme timings
+    Scripts,
+    /// Recordings of samples that the template has seen
+    Replays,
+    /// One impostor's attempt per login, learned from if it passes
+    Poisoning,
+    /// Impostors who hide their least typical intervals
+    Withholding,
+    /// A typo in a tenth of logins
+    Typos,
+    /// A channel with a 20 ms clock
+    Clock,
+    /// The code word alone, as after a password change
+    CodeWord,
+    /// Enrollments of 10, 20... samples, up to --enroll, before the same logins
+    Enrollment,
+    /// Quick and slow owners
+    Pace,
+    /// Real impostors' success by the template's estimated strength
+    Strength,
+    /// The challenge's correction alone; the file then holds corrections
+    Correction,
+}
+
+/// The errors of one case.
+#[derive(Clone, Copy, Default)]
+struct Errors {
+    frr: Rate,
+    far: Rate,
+}
+
+impl Errors {
+    fn owner(&mut self, verdict: &Verdict) {
+        self.frr.count(verdict.refusal.is_some());
+    }
+
+    fn impostor(&mut self, verdict: &Verdict) {
+        self.far.count(verdict.refusal.is_none());
+    }
+
+    fn add(&mut self, verdicts: &Verdicts) {
+        verdicts
+            .genuine
+            .iter()
+            .for_each(|verdict| self.owner(verdict));
+        verdicts
+            .impostor
+            .iter()
+            .for_each(|verdict| self.impostor(verdict));
+    }
+}
+
+/// A study's cases, by rank and name.
+#[derive(Default)]
+struct Cases(BTreeMap<(usize, String), Errors>);
+
+impl Cases {
+    fn case(&mut self, rank: usize, name: &str) -> &mut Errors {
+        self.0.entry((rank, name.into())).or_default()
+    }
+
+    fn merge(&mut self, other: Self) {
+        for (key, errors) in other.0 {
+            let total = self.0.entry(key).or_default();
+            for (total, rate) in [(&mut total.frr, errors.frr), (&mut total.far, errors.far)] {
+                total.hits += rate.hits;
+                total.tries += rate.tries;
+            }
+        }
+    }
+}
+
+/// One account under study.
+struct Bench<'a> {
+    account: &'a Account<'a>,
+    setup: &'a Setup,
+}
+
+/// A login, with the template as it finds it.
+struct Turn<'a> {
+    /// Counted from 0.
+    number: usize,
+    login: &'a Sample,
+    impostors: &'a [&'a Sample],
+    template: &'a Template<'a>,
+    setup: &'a Setup,
+}
+
+impl Turn<'_> {
+    fn judge(&self, sample: &[Rhythm]) -> Verdict {
+        self.template
+            .weigh(sample)
+            .verdict(None, &[], self.setup.strictness)
+    }
+}
+
+impl Bench<'_> {
+    /// Calls `visit` before each login, which is then learned from as usual.
+    fn each_turn(&self, mut visit: impl FnMut(&Turn<'_>)) {
+        let (setup, mut template) = (
+            self.setup,
+            Template::enroll(&self.setup.models, self.account),
+        );
+        for (number, (login, impostors)) in self.account.turns().enumerate() {
+            let turn = Turn {
+                number,
+                login,
+                impostors,
+                template: &template,
+                setup,
+            };
+            visit(&turn);
+            let verdict = turn.judge(login);
+            if setup.learns {
+                template.learn(login, &verdict);
+            }
+        }
+    }
+
+    /// Adds the plain protocol as the first case, to compare the others with.
+    fn baseline(&self, cases: &mut Cases) {
+        cases
+            .case(0, "as recorded")
+            .add(&trial::single_tries(self.account, self.setup));
+    }
+
+    /// The same numbers for an account on every run.
+    fn rng(&self) -> Pcg64Mcg {
+        let bytes = self.account.name.bytes();
+        Pcg64Mcg::seed_from_u64(
+            bytes.fold(0, |seed: u64, byte| seed.rotate_left(8) ^ u64::from(byte)),
+        )
+    }
+
+    fn run(&self, study: Study) -> Cases {
+        let mut cases = Cases::default();
+        match study {
+            Study::Tries => attacks::tries(self, &mut cases),
+            Study::Scripts => attacks::scripts(self, &mut cases),
+            Study::Replays => attacks::replays(self, &mut cases),
+            Study::Poisoning => attacks::poisoning(self, &mut cases),
+            Study::Withholding => attacks::withholding(self, &mut cases),
+            Study::Typos => conditions::typos(self, &mut cases),
+            Study::Clock => conditions::clock(self, &mut cases),
+            Study::CodeWord => conditions::code_word(self, &mut cases),
+            Study::Enrollment => conditions::enrollment(self, &mut cases),
+            Study::Pace => conditions::pace(self, &mut cases),
+            Study::Strength => conditions::strength(self, &mut cases),
+            // It has a file of its own, and no accounts.
+            Study::Correction => {}
+        }
+        cases
+    }
+}
+
+/// Runs each study with each setup, and returns what to print.
+pub fn run(studies: &[Study], plan: &Plan<'_>, setups: &[Setup], as_json: bool) -> Result<String> {
+    let progress = progress_bar(studies.len() * setups.len() * plan.account_count())?;
+    let (mut objects, mut tables) = (Vec::new(), Vec::new());
+    for setup in setups {
+        let model = report::model_name(setup);
+        for &study in studies {
+            let mut cases = Cases::default();
+            let trial = |account: &Account<'_>| Bench { account, setup }.run(study);
+            trial::each_account(plan, &progress, trial, |_, found| {
+                cases.merge(found);
+                Ok(())
+            })?;
+            let name = json!(study);
+            let title = format!(
+                "{} ({model}, {})",
+                name.as_str().unwrap_or_default(),
+                setup.strictness
+            );
+            tables.push(table(&title, &cases));
+            objects.extend(cases.0.iter().map(|((_, case), errors)| {
+                let share = |rate: Rate| (rate.tries > 0).then(|| rate.share());
+                json!({
+                    "study": name, "model": model, "case": case,
+                    "genuine": errors.frr.tries, "frr": share(errors.frr),
+                    "impostor": errors.far.tries, "far": share(errors.far),
+                })
+            }));
+        }
+    }
+    Ok(if as_json {
+        format!("{:#}\n", Value::Array(objects))
+    } else {
+        tables.join("\n")
+    })
+}
+
+fn table(title: &str, cases: &Cases) -> String {
+    let line = |case: &str, frr: &str, far: &str| {
+        format!("{case:44}  {frr:19}  {far}").trim_end().to_owned() + "\n"
+    };
+    let cell = |rate: Rate| {
+        if rate.tries > 0 {
+            report::percent(rate)
+        } else {
+            String::new()
+        }
+    };
+    let rows = cases.0.iter().map(|((_, case), errors)| {
+        line(&format!("  {case}"), &cell(errors.frr), &cell(errors.far))
+    });
+    line(title, "owners refused", "impostors accepted") + &rows.collect::<String>()
+}
