@@ -1,5 +1,5 @@
 #!/bin/bash
-# What test.sh, bench.sh and .ci/run need of the machine. Sourced from the root of the checkout.
+# What test.sh, bench.sh, .ci/run and the sandbox need of the machine. They source this.
 
 PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin:/usr/sbin:/sbin
 
@@ -24,6 +24,19 @@ find_toolchain() {
     need cc gcc libc6-dev ca-certificates
 }
 
+glibc_is_at_most() { printf '%s\n' "$(getconf GNU_LIBC_VERSION)" "glibc $1" | sort -CV; }
+
+# Prints the oldest Debian whose C library runs what this machine builds.
+sandbox_suite() {
+    if [[ ${KD_SANDBOX_SUITE-} ]]; then
+        echo "$KD_SANDBOX_SUITE"
+    elif glibc_is_at_most 2.37; then
+        echo bookworm
+    else
+        glibc_is_at_most 2.41 && echo trixie
+    fi
+}
+
 # Prints why this machine cannot run the sandbox, and fails if it can.
 why_no_sandbox() {
     if ((EUID != 0)); then
@@ -34,8 +47,8 @@ why_no_sandbox() {
         echo 'the kernel has no overlayfs'
     elif ! have debootstrap && ! have apt-get; then
         echo 'debootstrap is missing'
-    elif ! printf '%s\n' "$(getconf GNU_LIBC_VERSION)" 'glibc 2.37' | sort -CV; then
-        echo "what is built here needs a newer C library than the sandbox's Debian 12 has"
+    elif ! sandbox_suite >/dev/null; then
+        echo "what is built here needs a newer C library than Debian 13 has"
     else
         return 1
     fi

@@ -36,12 +36,6 @@ impl Secret {
         self.0.extend_from_slice(bytes);
         Ok(())
     }
-
-    /// Drops the first `count` bytes.
-    pub fn strip(&mut self, count: usize) {
-        let count = count.min(self.0.len());
-        self.0.drain(..count);
-    }
 }
 
 impl Default for Secret {

@@ -1,26 +1,24 @@
-#!/bin/sh
+#!/bin/bash
 # Makes the sandbox's Debian image once, and prints its folders as overlayfs's `lowerdir`.
 #
 #   image.sh [LAYER...]
 #
-# The image is a bare Debian 12, then layers/base.sh, then each layers/LAYER.sh in turn. Each
-# script runs as root in the image so far, with the network. What it leaves is cached under a
-# hash of it and of everything below it.
+# The image is a bare Debian (see `sandbox_suite` in ../setup.sh), then layers/base.sh, then each
+# layers/LAYER.sh in turn. Each script runs as root in the image so far, with the network. What it
+# leaves is cached under a hash of it and of everything below it.
 set -eu
 
-suite=bookworm
 here=$(cd "$(dirname "$0")" && pwd)
+# shellcheck source=tests/setup.sh
+source "$here/../setup.sh"
+suite=$(sandbox_suite)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/pam_keystroke/sandbox
-PATH=$PATH:/usr/sbin:/sbin
 export DEBIAN_FRONTEND=noninteractive
 umask 022
 
 # Fills folder $1 with a bare Debian, from the mirror that this machine uses if it has one.
 bootstrap() {
-    if ! command -v debootstrap >/dev/null; then
-        apt-get update
-        apt-get install -y --no-install-recommends debootstrap debian-archive-keyring
-    fi
+    need debootstrap debootstrap debian-archive-keyring
     # shellcheck disable=SC2016 # apt expands this
     mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' \
         "Release: $suite" 'Component: main' 2>/dev/null | head -n 1)

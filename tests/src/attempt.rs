@@ -148,6 +148,30 @@ impl Pty {
         self.play(&attempt.fix_presses());
     }
 
+    /// Answers the prompts that come before `prompt`, and waits for it.
+    #[track_caller]
+    pub fn type_up_to(&mut self, prompt: &str, attempt: &Attempt) {
+        let earlier = [
+            (PASSWORD, &attempt.password),
+            (CODE_WORD, &attempt.code_word),
+        ];
+        for (label, line) in earlier.into_iter().take_while(|&(it, _)| it != prompt) {
+            self.type_at(label, line);
+        }
+        self.expect(prompt);
+    }
+
+    /// Gives an enrollment its password, and its code word twice.
+    #[track_caller]
+    pub fn choose_texts(&mut self, password: &[u8], code_word: &[u8]) {
+        let answers = [password, code_word, code_word];
+        for (prompt, line) in [PASSWORD, CODE_WORD, CODE_WORD].into_iter().zip(answers) {
+            self.expect(prompt);
+            self.send_line(line);
+        }
+        self.expect("Round 1 of");
+    }
+
     /// Answers the three prompts.
     #[track_caller]
     pub fn log_in(&mut self, attempt: &Attempt) {

@@ -34,11 +34,14 @@ pub fn binaries() -> &'static Path {
     FOLDER.get_or_init(|| {
         let test = env::current_exe().unwrap();
         let folder = test.parent().and_then(Path::parent).unwrap();
-        // `cargo test` builds neither a cdylib nor another package's programs.
+        // `cargo test` builds neither a cdylib nor another package's programs. Naming the running
+        // target too keeps the dependencies' features as they were, so nothing is built twice.
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["build", "--quiet", "--workspace"]);
+        cargo.args(["build", "--quiet", "--workspace", "--lib", "--bins"]);
         if folder.ends_with("release") {
-            cargo.arg("--release");
+            cargo.args(["--release", "--bench", "speed"]);
+        } else {
+            cargo.args(["--test", "suite"]);
         }
         let status = cargo.current_dir(checkout()).status().unwrap();
         assert!(status.success(), "the product does not build");

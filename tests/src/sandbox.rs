@@ -14,9 +14,12 @@ use crate::{PATIENCE, built};
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
+/// A file that only a sandbox has.
+const MARK: &str = "/run/sandbox";
+
 /// Whether this process runs in a sandbox.
 pub fn is_inside() -> bool {
-    Path::new("/run/sandbox").exists()
+    Path::new(MARK).exists()
 }
 
 /// Everything in it ends and is forgotten on drop.
@@ -86,14 +89,17 @@ impl Sandbox {
         let mut lines = BufReader::new(unshare.stdout.take().unwrap()).lines();
         let line = lines.next().expect("the sandbox did not start").unwrap();
         let first_process = line.parse().unwrap();
-        Self {
+        let sandbox = Self {
             syslog: Syslog::listen(format!("/proc/{first_process}/root/dev/log").as_ref()),
             machine: Some(Machine {
                 unshare,
                 first_process,
                 _scratch: scratch,
             }),
-        }
+        };
+        let landed = sandbox.command("test").args(["-e", MARK]).status().unwrap();
+        assert!(landed.success(), "commands would run outside the sandbox");
+        sandbox
     }
 
     /// Runs `body` in a process of its own, as root with no terminal, in the sandbox that `make`
@@ -141,7 +147,9 @@ impl Sandbox {
             Some(machine) => {
                 let mut nsenter = Command::new("nsenter");
                 nsenter.arg(format!("--target={}", machine.first_process));
-                nsenter.args(["--mount", "--pid", "--uts", "--net", "--ipc", program]);
+                nsenter.args(["--mount", "--pid", "--uts", "--net", "--ipc"]);
+                // Under a chroot, the namespace's own root is the machine around that chroot.
+                nsenter.args(["--root", "--wd", program]);
                 nsenter
             }
             None => Command::new(program),

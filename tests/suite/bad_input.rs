@@ -15,21 +15,8 @@ fn capped_su(scene: &Scene, prompt: &str) -> Pty {
     let script = format!(
         "({CAPS}; su owner -c id); echo status-$?; stty -icanon -echo min 0 time 10; echo left-$(wc -c)-"
     );
-    let (mut pty, attempt) = (
-        Pty::spawn(&scene.sandbox, "nobody", &script),
-        scene.cast.owner(),
-    );
-    let earlier = [
-        (PASSWORD, &attempt.password),
-        (CODE_WORD, &attempt.code_word),
-    ];
-    for (label, line) in earlier
-        .into_iter()
-        .take_while(|&(label, _)| label != prompt)
-    {
-        pty.type_at(label, line);
-    }
-    pty.expect(prompt);
+    let mut pty = Pty::spawn(&scene.sandbox, "nobody", &script);
+    pty.type_up_to(prompt, &scene.cast.owner());
     pty
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use kd_tests::host::SUCCESS;
+use kd_tests::host::{AUTH_ERR, SUCCESS};
 use kd_tests::{Attempt, Host, OWNER, PLAIN, Scene};
 
 const SHIPPED: &str = "[success=ignore ignore=ignore conv_err=die default=bad]";
@@ -78,8 +78,9 @@ fn the_module_alone_grants_nothing() {
 #[ignore = "needs the sandbox"]
 fn an_emptied_password_does_not_let_an_impostor_through_nullok() {
     Scene::inside(|scene| {
+        // Debian's pam_unix has `nullok`, and accepts such an account whatever was typed.
         scene.sandbox.sh("passwd -d owner");
-        assert_ne!(Host::sshd(OWNER, &scene.cast.impostor()).log_in(), SUCCESS);
+        assert_eq!(Host::sshd(OWNER, &scene.cast.impostor()).log_in(), AUTH_ERR);
         assert_ne!(scene.plain_login(OWNER, b""), SUCCESS);
     });
 }

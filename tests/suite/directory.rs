@@ -1,6 +1,5 @@
 //! A directory user, under real SSSD with OpenLDAP on the sandbox's loopback.
 
-use kd_tests::attempt::{CODE_WORD, PASSWORD};
 use kd_tests::cast::Rule;
 use kd_tests::scene::Door;
 use kd_tests::{Attempt, Cast, Pty, Sandbox, undisturbed, wait_for};
@@ -89,12 +88,7 @@ fn enroll(sandbox: &Sandbox, name: &str, cast: &Cast) {
         "root",
         &format!("kd-enroll enroll '{name}' --samples {SAMPLES}"),
     );
-    pty.expect(PASSWORD);
-    pty.send_line(cast.password());
-    for _ in 0..2 {
-        pty.expect(CODE_WORD);
-        pty.send_line(cast.code_word());
-    }
+    pty.choose_texts(cast.password(), cast.code_word());
     cast.enrollment.iter().for_each(|round| pty.log_in(round));
     pty.log_in(&cast.owner());
     if pty.peek(&["more rounds?", "is enrolled."]) == 0 {

@@ -10,18 +10,9 @@ use crate::secrecy::assert_kept_nowhere;
 fn begin(sandbox: &Sandbox, cast: &Cast) -> Pty {
     let command = format!("kd-enroll enroll owner --samples {}", cast.enrollment.len());
     let mut pty = Pty::spawn(sandbox, "root", &command);
-    let (password, code_word) = (cast.password(), cast.code_word());
-    let answers = [
-        (PASSWORD, &b"not the password"[..]),
-        (PASSWORD, password),
-        (CODE_WORD, code_word),
-        (CODE_WORD, code_word),
-    ];
-    for (prompt, line) in answers {
-        pty.expect(prompt);
-        pty.send_line(line);
-    }
-    pty.expect("Round 1 of");
+    pty.expect(PASSWORD);
+    pty.send_line("not the password");
+    pty.choose_texts(cast.password(), cast.code_word());
     pty
 }
 
@@ -117,5 +108,40 @@ fn a_trial_gives_the_verdict_and_changes_nothing() {
             assert!(pty.has_shown(FIX) && !pty.has_shown(&scene.cast.password()[..3]));
         }
         assert_eq!(files(), before);
+    });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn anyone_can_try_it_with_a_friend_and_nothing_is_kept() {
+    undisturbed(|| {
+        let cast = Cast::by(&Rule {
+            enrolled: 10,
+            attempts: 3,
+            each_text_alone: false,
+            ..Rule::default()
+        });
+        let sandbox = Sandbox::bare();
+        let mut pty = Pty::spawn(&sandbox, "nobody", "/built/kd-enroll try");
+        pty.choose_texts(cast.password(), cast.code_word());
+        for attempt in &cast.enrollment {
+            pty.type_at(PASSWORD, &attempt.password);
+            pty.type_at(CODE_WORD, &attempt.code_word);
+            if pty.peek(&[FIX, "Round", "Enrolled"]) == 0 {
+                pty.fix(attempt);
+            }
+        }
+        pty.expect("Enrolled");
+        for (attempt, verdict) in [(cast.owner(), 0), (cast.impostor(), 1)] {
+            pty.log_in(&attempt);
+            pty.expect("key 2");
+            assert_eq!(pty.expect_any(&["Accepted", "Refused"]).0, verdict);
+        }
+        pty.expect(PASSWORD);
+        pty.send_line("");
+        assert_eq!(pty.finish().code, 0);
+        assert!(!pty.has_shown(&cast.password()[..3]));
+        let written = "find / /run /dev/shm -xdev -type f -user nobody";
+        assert_eq!(sandbox.sh(written), "");
     });
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::thread;
 
-use kd_tests::attempt::{CODE_WORD, FIX, PASSWORD};
+use kd_tests::attempt::FIX;
 use kd_tests::host::SUCCESS;
 use kd_tests::{Door, Host, OWNER, PLAIN, Scene};
 
@@ -157,9 +157,7 @@ fn the_texts_are_not_left_in_memory() {
 
         kd_tests::undisturbed(|| {
             let (mut pty, attempt) = (Door::Su.knock(&scene.sandbox, OWNER), cast.owner());
-            pty.type_at(PASSWORD, &attempt.password);
-            pty.type_at(CODE_WORD, &attempt.code_word);
-            pty.expect(FIX);
+            pty.type_up_to(FIX, &attempt);
             assert!(
                 !copies().contains(&0),
                 "the search must find texts that are in use"

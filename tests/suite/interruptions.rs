@@ -26,18 +26,7 @@ impl<'a> Waiting<'a> {
         pty.expect("\nprocess-");
         let process = pty.expect("-");
 
-        let attempt = scene.cast.impostor();
-        let earlier = [
-            (PASSWORD, &attempt.password),
-            (CODE_WORD, &attempt.code_word),
-        ];
-        for (label, line) in earlier
-            .into_iter()
-            .take_while(|&(label, _)| label != prompt)
-        {
-            pty.type_at(label, line);
-        }
-        pty.expect(prompt);
+        pty.type_up_to(prompt, &scene.cast.impostor());
         assert_ne!(pty.termios(), before);
         pty.play(
             &HALF

@@ -124,13 +124,3 @@ fn sudo_rs_shows_the_same() {
 fn login_shows_the_same() {
     shows_the_same(Door::Login);
 }
-
-#[test]
-#[ignore = "needs the sandbox"]
-fn a_refusal_holds_for_an_account_without_a_password() {
-    Scene::inside(|scene| {
-        // Debian's pam_unix has `nullok`, and accepts such an account whatever was typed.
-        scene.sandbox.sh("passwd --delete owner");
-        assert_eq!(Host::sshd(OWNER, &scene.cast.impostor()).log_in(), AUTH_ERR);
-    });
-}

@@ -87,9 +87,7 @@ fn a_recording_of_the_fix_does_not_fit_the_next_challenge() {
     let scene = Scene::usual();
     let challenge = |answered: bool| {
         let (mut pty, attempt) = (Door::Su.knock(&scene.sandbox, OWNER), scene.cast.impostor());
-        pty.type_at(PASSWORD, &attempt.password);
-        pty.type_at(CODE_WORD, &attempt.code_word);
-        pty.expect(FIX);
+        pty.type_up_to(FIX, &attempt);
         pty.send("#");
         let shown = pty.expect("#");
         if answered {
