@@ -15,6 +15,7 @@ use zeroize::Zeroizing;
 use crate::console::{Answer, Channel, Question, Times, Unanswered};
 use crate::sample::{Correction, Edit, Key, Rhythm, Stroke};
 use crate::secret::Secret;
+use crate::template::starts_with_code;
 
 /// ssh cuts a reply to this many bytes. sudo cuts it to 511.
 pub const MAX_REPLY: usize = 1023;
@@ -153,7 +154,7 @@ pub fn decode(reply: &[u8], question: Question<'_>) -> Result<Answer, Unanswered
             };
             answer(text, times.ok_or_else(malformed)?, Channel::Askpass)
         }
-        [VERSION, text, _] if is_recovery_line(text) => answer(text, Times::None, Channel::Untimed),
+        [VERSION, text, _] if starts_with_code(text) => answer(text, Times::None, Channel::Untimed),
         [VERSION, _] | [VERSION, _, _] => Err(failed(
             "the answer is too long for kd-askpass to send with its timing: \
              128 characters always fit through ssh, and 64 through sudo -A",
@@ -163,10 +164,6 @@ pub fn decode(reply: &[u8], question: Question<'_>) -> Result<Answer, Unanswered
             "kd-askpass and pam_keystroke speak different versions: update the older one",
         )),
     }
-}
-
-fn is_recovery_line(text: &[u8]) -> bool {
-    text.get(24) == Some(&b' ')
 }
 
 fn rhythm(text: &[u8], digits: &[u8]) -> Option<Rhythm> {

@@ -10,6 +10,8 @@ pub mod editor;
 mod evdev;
 mod keyboard;
 pub mod keys;
+#[cfg(all(test, target_os = "linux"))]
+mod recorded;
 mod signals;
 mod terminal;
 mod timeline;

@@ -1,6 +1,7 @@
 //! The tests that need a sandbox, one file per feature, in one program to save link time.
 
 mod ansible;
+mod askpass;
 mod authselect;
 mod bad_input;
 mod bystanders;
@@ -13,6 +14,7 @@ mod host_process;
 mod hostile_caller;
 mod install;
 mod interruptions;
+mod links;
 mod locked_out;
 mod lockout;
 mod login;

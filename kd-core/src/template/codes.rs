@@ -106,6 +106,11 @@ fn split(line: &[u8]) -> Option<(Zeroizing<[u8; SYMBOLS]>, &[u8])> {
     Some((symbols, rest.as_slice().strip_prefix(b" ")?))
 }
 
+/// Whether `line` starts with anything shaped like a code and its space.
+pub(crate) fn starts_with_code(line: &[u8]) -> bool {
+    split(line).is_some_and(|(symbols, _)| symbols.iter().all(|symbol| ALPHABET.contains(symbol)))
+}
+
 impl Header {
     /// Replaces the recovery codes, and returns the new ones to show once.
     pub fn issue_codes(&mut self, now: Stamp) -> Result<Vec<String>, NoRandomness> {

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use codes::starts_with_code;
 pub use codes::{Code, CodeKind, GivenCode, RECOVERY_CODES};
 pub use format::{FormatError, MAX_BYTES, bundle};
 pub use lockout::{Counter, Lockout, TRIES};

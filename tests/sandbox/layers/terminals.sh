@@ -1,8 +1,8 @@
 #!/bin/sh
 # Real terminals: kitty on a virtual X server, tmux, and a kernel for qemu with a console.
 apt-get update
-apt-get install -y kitty xvfb xdotool x11-xkb-utils libgl1-mesa-dri libglx-mesa0 fonts-dejavu-core \
-    tmux qemu-system-x86 busybox-static cpio kmod
+apt-get install -y kitty xvfb xdotool x11-xkb-utils libgl1-mesa-dri libglx-mesa0 libfontconfig1 fonts-dejavu-core \
+    tmux qemu-system-x86 busybox-static cpio kmod kbd console-setup
 # Unpacked, not installed: only the kernel and its modules are wanted, with no initramfs tools.
 cd /tmp || exit
 kernel=$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ { print $2 }')

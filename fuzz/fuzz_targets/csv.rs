@@ -1,0 +1,28 @@
+//! Typing data, as `kd-enroll evaluate` reads it.
+#![no_main]
+
+// kd-enroll is a program, not a library, so its reader is compiled in here.
+#[allow(dead_code)]
+#[path = "../../kd-enroll/src/evaluate"]
+mod evaluate {
+    pub mod data;
+    mod read;
+
+    pub fn subjects(bytes: &[u8]) -> Vec<data::Subject> {
+        read::parse(std::io::Cursor::new(bytes.to_vec())).unwrap_or_default()
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    for subject in evaluate::subjects(bytes) {
+        for sample in subject.own.iter().chain(&subject.impostors) {
+            assert_eq!(sample.len(), subject.texts.len());
+            for (rhythm, keys) in sample.iter().zip(&subject.texts) {
+                assert_eq!(rhythm.intervals.len() + 1, keys.len());
+                assert!([0, keys.len()].contains(&rhythm.holds.len()));
+                let mut times = rhythm.intervals.iter().chain(&rhythm.holds).flatten();
+                assert!(times.all(|time| time.is_finite()));
+            }
+        }
+    }
+});
