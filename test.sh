@@ -28,7 +28,7 @@ find_toolchain
 
 skipped=()
 # Tests mostly sleep while they replay typing, so many more run at once than there are cores.
-sandboxed=(--test-threads $((8 * $(nproc))) "$@")
+sandboxed=(--test-threads $((3 * $(nproc))) "$@")
 plain=("$@")
 
 if [[ -f ${KD_DATA_DIR:-../shared/data}/field/cmu.csv ]]; then

@@ -11,15 +11,15 @@ umask 022
 read -r pid _ </proc/self/stat
 lower=$1
 mkdir "$2/memory" "$2/disk"
-mount -t tmpfs scratch "$2/memory"
+mount -t tmpfs -o size=2g scratch "$2/memory"
 cd "$2/memory"
 shift 2
 mkdir upper work root
 mount -t overlay overlay -o "lowerdir=$lower,upperdir=upper,workdir=work" root
 
 mount -t proc proc root/proc
-mount -t tmpfs -o mode=755 run root/run
-mount -t tmpfs -o mode=755 dev root/dev
+mount -t tmpfs -o mode=755,size=256m run root/run
+mount -t tmpfs -o mode=755,size=256m dev root/dev
 mkdir root/dev/pts root/run/sshd root/outside root/disk
 mkdir -m 1777 root/dev/shm root/run/lock
 mount -t devpts -o newinstance,gid=5,mode=620,ptmxmode=666 devpts root/dev/pts

@@ -63,12 +63,7 @@ impl Pty {
         pty.resize(80, 24);
         pty.answer(IDENTIFY.0, IDENTIFY.1);
 
-        // The program outranks the machine's other work, so that it reads each key on time.
-        // Where the kernel shares time between sessions, it is the session's rank that counts.
-        const START: &str = r#"
-            { renice -n -15 $$; echo -15 >/proc/self/autogroup; } >/dev/null 2>&1
-            chown "$0" "$(tty)"
-            exec "$@""#;
+        const START: &str = r#"chown "$0" "$(tty)"; exec "$@""#;
         let mut command = sandbox.command("setsid");
         command.args(["--ctty", "--wait", "sh", "-c", START, user]);
         command.args(shell_as(user, script)).env("TERM", "xterm");
@@ -238,7 +233,6 @@ impl Drop for Pty {
 
 /// Copies the program's output to `screen` and answers its questions, until `stop` closes.
 fn watch(mut master: File, stop: &impl AsFd, screen: &(Mutex<Screen>, Condvar)) {
-    crate::replay::hurry();
     let mut buffer = [0; 4096];
     loop {
         let mut sources =

@@ -70,7 +70,6 @@ impl Pty {
     fn perform(&self, presses: &[Press], may_give_up: bool) -> bool {
         let (keyboard, slave) = (self.keyboard(), self.slave());
         let typist = || {
-            hurry();
             let mut previous = Instant::now();
             let mut faithful = true;
             for (index, (pause, bytes)) in presses.iter().enumerate() {
@@ -111,13 +110,6 @@ fn when_read(slave: &File) -> Instant {
         }
         thread::sleep(Duration::from_micros(250));
     }
-}
-
-/// Gives this thread real-time priority, where that is allowed.
-pub fn hurry() {
-    let priority = libc::sched_param { sched_priority: 10 };
-    // SAFETY: 0 names this thread, and `priority` outlives the call.
-    unsafe { libc::sched_setscheduler(0, libc::SCHED_FIFO, &raw const priority) };
 }
 
 /// Runs `test`, and runs it again if it fails after a key was measured late when it was too late

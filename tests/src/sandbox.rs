@@ -14,6 +14,10 @@ use crate::{PATIENCE, built};
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
+/// Runs its arguments at a low priority, so that programs on terminals read their keys on time.
+/// Where the kernel shares time between sessions, it is the session's rank that counts.
+const YIELD: &str = r#"{ echo 15 >/proc/self/autogroup; } 2>/dev/null; exec nice -n 15 "$@""#;
+
 /// A file that only a sandbox has.
 const MARK: &str = "/run/sandbox";
 
@@ -163,7 +167,8 @@ impl Sandbox {
     #[track_caller]
     pub fn run_as(&self, user: &str, script: &str, input: &[u8]) -> Outcome {
         let mut command = self.command("setsid");
-        command.arg("--wait").args(shell_as(user, script));
+        command.args(["--wait", "sh", "-c", YIELD, "sh"]);
+        command.args(shell_as(user, script));
         capture(command, input, PATIENCE)
     }
 

@@ -61,10 +61,6 @@ fn main() {
 }
 
 fn prepare(sandbox: &Sandbox) {
-    // Outranks the machine's other work, as far as is allowed.
-    let _ = fs::write("/proc/self/autogroup", "-20");
-    sandbox.run(&format!("renice -n -20 {}", std::process::id()));
-
     sandbox.add_user(OWNER, PASSWORD);
     sandbox.add_user(PLAIN, PASSWORD);
     sandbox.sh(r"grep '^owner:\$y\$' /etc/shadow");

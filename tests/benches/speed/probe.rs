@@ -91,7 +91,6 @@ fn run(service: &str, user: &str, replies: &[u8]) -> Measured {
 
 /// The probe itself.
 pub fn main(service: &str, user: &str) {
-    kd_tests::replay::hurry();
     let replies = fs::read(REPLIES).unwrap();
     let mut replies = replies.split(|&byte| byte == b'\n');
     let mut prompted_at = Vec::new();
