@@ -1,7 +1,7 @@
 //! `gaussian`: the score of Tapiador and Sigüenza (2004).
 //!
 //! Each time is divided by the average of its kind in the same sample. The score `S`, from 0 to 1,
-//! is the mean of `exp(−(x − μ)² / 2σ²)` over the `k` features. The distance is `−k ln S`.
+//! is the mean of `exp(−(x − μ)² / 2σ²)` over the `k` features. The distance is `k (1 − S) / S`.
 
 use std::sync::Arc;
 
@@ -63,7 +63,7 @@ struct Bells {
 }
 
 fn distance_at(score: f64, features: usize) -> f64 {
-    -score.max(f64::MIN_POSITIVE).ln() * features as f64
+    (score.max(1e-9).recip() - 1.0) * features as f64
 }
 
 impl Learner for Gaussian {

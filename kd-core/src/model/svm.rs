@@ -2,7 +2,7 @@
 //!
 //! On standardised features, with the kernel `K(a, b) = exp(−γ |a − b|²)`, the weights `α` minimise
 //! `Σ α_i α_j K(x_i, x_j)` subject to `Σ α = 1` and `0 ≤ α ≤ 1/νn`. The distance is
-//! `−ln(Σ α_i K(x_i, x)) / γ`, which ranks samples as the usual decision function does but does
+//! `ln(1 − ln Σ α_i K(x_i, x)) / γ`, which ranks samples as the usual decision function does but does
 //! not level off far from the owner.
 
 use std::sync::Arc;
@@ -47,6 +47,11 @@ struct Machine {
     /// One support vector per row.
     support: DMatrix<f64>,
     weights: Vec<f64>,
+}
+
+/// The outer logarithm makes an owner's slips count about as much as under the other models.
+fn distance_at(log_level: f64, gamma: f64) -> f64 {
+    (-log_level).max(0.0).ln_1p() / gamma
 }
 
 /// Sequential minimal optimisation: moves weight between the two samples that gain most by it.
@@ -107,7 +112,10 @@ impl Learner for Svm {
             weights: support.iter().map(|&i| weights[i]).collect(),
             support: points.select_rows(&support),
         };
-        (machine, self.own_boundary.then(|| -level.ln() / gamma))
+        (
+            machine,
+            self.own_boundary.then(|| distance_at(level.ln(), gamma)),
+        )
     }
 }
 
@@ -128,6 +136,6 @@ impl Measure for Machine {
             .iter()
             .map(|gap| (self.gamma / seen * (nearest - gap)).exp());
         let level: f64 = kernels.zip(&self.weights).map(|(k, w)| k * w).sum();
-        (nearest / seen - level.ln() / self.gamma).max(0.0)
+        distance_at(level.ln() - self.gamma * nearest / seen, self.gamma)
     }
 }

@@ -7,12 +7,12 @@ use crate::population::median;
 
 /// A likelihood ratio is accepted from `NATS_PER_ROOT * sqrt(times) - NATS_GRACE`: the more times a
 /// sample has, the more evidence its owner gives, and the more can be asked.
-const NATS_PER_ROOT: f32 = 0.67;
+const NATS_PER_ROOT: f32 = 0.68;
 const NATS_GRACE: f32 = 3.4;
 
 /// A relative distance is accepted up to this many spreads above the owner's usual one, on the log
 /// scale.
-const SPREADS_ALLOWED: f32 = 2.2;
+const SPREADS_ALLOWED: f32 = 3.4;
 /// What one such spread is worth on the score.
 const SCORE_PER_SPREAD: f32 = 0.4;
 /// The spread expected before any sample is held out, and how many samples that is worth.

@@ -11,7 +11,7 @@ use crate::sample::{Key, Rhythm, Timing};
 const ENOUGH_HOLDS: usize = 5;
 /// What each missing interval or hold costs, in nats: about what an impostor gains by hiding their
 /// worst one.
-const MISSING_COST: f32 = 0.6;
+const MISSING_COST: f32 = 0.9;
 /// The score of an attempt that cannot be measured.
 const WORST: f32 = -1e6;
 

@@ -12,9 +12,10 @@ use crate::synthetic::Typist;
 const STRANGERS: usize = 200;
 /// Long texts get fewer, so that all together type no more keys than this.
 const MOST_KEYS: usize = 10_000;
-/// Real impostors are more varied than synthetic ones, so a score this near the threshold counts
-/// in part.
-const BLUR: f32 = 0.2;
+/// Real impostors score about this much higher than synthetic ones.
+const UNDERRATED: f32 = 0.45;
+/// They are more varied too, so a score this near the threshold counts in part.
+const BLUR: f32 = 0.3;
 /// A template is weak if more of impostors' tries than this pass.
 const WEAK: f32 = 0.2;
 
@@ -62,7 +63,7 @@ pub fn strength(models: &Models, texts: &[Text<'_>], strictness: Strictness) -> 
                 .map(|text| stranger.type_text(&text.typing.keys, timing))
                 .collect();
             let evidence = profile.weigh(&rhythms.iter().collect::<Vec<_>>());
-            let margin = evidence.score - strictness.threshold();
+            let margin = evidence.score + UNDERRATED - strictness.threshold();
             match evidence.objection {
                 Some(_) => 0.0,
                 None if evidence.needs_threshold => 1.0 / (1.0 + (-margin / BLUR).exp()),

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::{Memory, Strictness, correction};
 use crate::sample::Correction;
 
-/// The lowest score that is learned from. Higher, and a template loses an owner whose typing
-/// drifts; lower, and lucky impostors teach it.
-const CONFIDENT: f32 = 0.15;
+/// The nats above the `balanced` threshold from which a login is learned from. Higher, and a
+/// template loses an owner whose typing drifts; lower, and lucky impostors teach it.
+const CONFIDENT: f32 = 0.67;
 /// The part of each earlier refusal's shortfall that the next try must make up.
 const CARRIED: f32 = 0.25;
 /// The shortfall that is put down to an owner's slip, and not carried.
@@ -75,7 +75,7 @@ impl Evidence {
         Verdict {
             score,
             refusal,
-            confident: refusal.is_none() && score >= CONFIDENT + carried,
+            confident: refusal.is_none() && score >= CONFIDENT * self.per_nat + carried,
         }
     }
 }

@@ -8,6 +8,10 @@ use super::habits::{Habits, mean};
 use crate::population::{Kind, PRACTISED_EFFORT};
 use crate::sample::{Key, Rhythm};
 
+/// How far an owner's slowness, on the log scale, tells them from others. Beyond that it is put
+/// down to the text or the keyboard; and anyone can type slowly.
+const TELLING_SLOWNESS: f32 = 0.3;
+
 /// What the two densities expect of one time.
 #[derive(Clone, Copy, Zeroize)]
 struct Expected {
@@ -41,7 +45,11 @@ impl Ratio {
         // So the keyboard's prediction is moved part of the way towards the owner.
         let towards = |general: f32, own: f32, part: f32| general + part * (own - general);
         let pace = kind.scale(c.typical) + PRACTISED_EFFORT * mean_effort;
-        let pace = towards(pace, owner_pace, c.shared_pace);
+        let excess = match kind {
+            Kind::Interval => (owner_pace - pace - TELLING_SLOWNESS).max(0.0),
+            Kind::Hold | Kind::Gap => 0.0,
+        };
+        let pace = towards(pace, owner_pace, c.shared_pace) + (1.0 - c.shared_pace) * excess;
 
         let times = habits.times.iter().map(|habit| {
             let pattern = c.effort * (effort[habit.position] - mean_effort);
