@@ -12,7 +12,7 @@ use crate::sample::{Correction, Edit, Stroke};
 const ENOUGH: usize = 5;
 /// Multiplies the summed log ratios, which overlap. `kd-enroll evaluate --study correction` reports by
 /// how much it is off on real corrections.
-const WEIGHT: f32 = 0.4;
+const WEIGHT: f32 = 0.32;
 /// The most a correction counts either way, in nats.
 const MOST: f32 = 1.5;
 /// Degrees of freedom of both densities.

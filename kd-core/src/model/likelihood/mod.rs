@@ -3,7 +3,7 @@
 //!
 //! Intervals, holds and gaps each get their own ratio, on the log scale. They overlap in what they
 //! show, so the ratios are weighted before they are added. `habits` learns the owner, `ratio`
-//! builds the two densities, and `density` evaluates them. docs/accuracy.md has the method.
+//! builds the two densities, and `density` evaluates them. docs/models.md has the method.
 
 mod constants;
 mod density;

@@ -1,0 +1,6 @@
+//! `kd-enroll evaluate` as its users run it.
+
+mod accuracy;
+mod folder;
+mod published;
+mod usage;
