@@ -1,14 +1,17 @@
 //! One try at an enrolled user's texts: the prompts after the password, the verdict, and what the
 //! template learns from it. Nothing here touches the store.
 
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
 use crate::challenge;
 use crate::config::Config;
 use crate::console::Channel;
 use crate::dialogue::{Dialogue, Stop};
+use crate::hash::Workspace;
 use crate::sample::{Correction, Typing};
 use crate::scoring::{self, Evidence, Memory, Strictness, Text, Verdict};
 use crate::secret::Secret;
-use crate::synthetic::Typist;
 use crate::template::{Enrollment, MIN_SAMPLES, OpenText, SealError, SealedTexts, Template, Texts};
 use crate::time::Stamp;
 
@@ -25,6 +28,11 @@ pub struct Attempt {
     evidence: Option<Evidence>,
     /// The generation and revision of the texts that were opened.
     opened: (Stamp, Stamp),
+    /// Kept from the password's hash for the code word's.
+    workspace: Workspace,
+    /// Stands in for the samples that a wrong password did not open, so that the time taken does
+    /// not tell.
+    decoy: Option<Memory>,
 }
 
 fn enrolled(template: &Template) -> Result<(&Enrollment, &SealedTexts), SealError> {
@@ -42,15 +50,23 @@ impl Attempt {
         typing: Option<Typing>,
     ) -> Result<Self, SealError> {
         let (enrollment, texts) = enrolled(template)?;
-        let password = texts.password.open(password)?;
+        let mut workspace = Workspace::default();
+        let password = texts.password.open(password, &mut workspace)?;
+        let known_password = password.hash == texts.password.hash;
+        let samples = enrollment.password_samples;
+        let decoy = (typing.as_ref())
+            .filter(|_| !known_password && samples >= MIN_SAMPLES)
+            .map(|typing| decoy(typing, samples));
         Ok(Self {
-            known_password: password.hash == texts.password.hash,
+            known_password,
             password,
             password_typing: typing,
             code_word: None,
             correction: None,
             evidence: None,
             opened: (template.header.enrollment.at, enrollment.revised),
+            workspace,
+            decoy,
         })
     }
 
@@ -65,7 +81,8 @@ impl Attempt {
     ) -> Result<(), Stop> {
         let stored = &enrolled(template)?.1.code_word;
         let (code_word, typing, open) = dialogue.code_word(|text| {
-            Ok(Some(stored.open(text)?).filter(|open| open.hash == stored.hash))
+            Ok(Some(stored.open(text, &mut self.workspace)?)
+                .filter(|open| open.hash == stored.hash))
         })?;
         self.code_word = Some((open, typing));
         self.weigh(template, config)?;
@@ -78,16 +95,14 @@ impl Attempt {
 
     /// Weighs what has been typed.
     pub fn weigh(&mut self, template: &Template, config: &Config) -> Result<(), SealError> {
+        // The hashing is over.
+        self.workspace = Workspace::default();
         let enrollment = enrolled(template)?.0;
         if enrollment.learning.is_some() {
             return Ok(());
         }
-        if let Some(typing) = self
-            .password_typing
-            .as_ref()
-            .filter(|_| !self.known_password)
-        {
-            weigh_decoy(typing, enrollment.password_samples, config);
+        if let (Some(memory), Some(typing)) = (&self.decoy, &self.password_typing) {
+            std::hint::black_box(scoring::weigh(&config.models, &[Text { memory, typing }]));
         }
         let texts = self.texts();
         self.evidence = (!texts.is_empty()).then(|| scoring::weigh(&config.models, &texts));
@@ -207,22 +222,16 @@ impl Attempt {
     }
 }
 
-/// Does the work that the right password would have caused, so that the time taken does not tell.
-fn weigh_decoy(typing: &Typing, samples: usize, config: &Config) {
-    if samples >= MIN_SAMPLES {
-        let (mut memory, mut typist) = (Memory::default(), Typist::new(0));
-        for _ in 0..samples.min(Memory::CAPACITY) {
-            memory.enroll(
-                &typist.type_text(&typing.keys, typing.rhythm.timing()),
-                None,
-            );
+/// Made-up samples shaped like `typing`, which cost about as much to make as stored ones do to open.
+fn decoy(typing: &Typing, samples: usize) -> Memory {
+    let (mut memory, mut rng) = (Memory::default(), Pcg64Mcg::seed_from_u64(0));
+    let mut rhythm = typing.rhythm.clone();
+    for _ in 0..samples.min(Memory::CAPACITY) {
+        let times = rhythm.intervals.iter_mut().chain(&mut rhythm.holds);
+        for time in times.flatten() {
+            *time = 0.5 * *time + rng.random_range(0.02..0.12);
         }
-        std::hint::black_box(scoring::weigh(
-            &config.models,
-            &[Text {
-                memory: &memory,
-                typing,
-            }],
-        ));
+        memory.enroll(&rhythm, None);
     }
+    memory
 }

@@ -1,6 +1,7 @@
 //! A template of format 1, from a synthetic typist. Every release must open it whole, so the file
 //! is never made again.
 
+use kd_core::hash::Workspace;
 use kd_core::model::Models;
 use kd_core::sample::{Key, Timing, Typing};
 use kd_core::scoring::{self, Strictness, Text};
@@ -37,7 +38,9 @@ fn both_texts_open_and_still_tell_their_owner() {
         panic!("the texts are lost");
     };
     for (stored, text) in [(texts.password, PASSWORD), (texts.code_word, CODE_WORD)] {
-        let open = stored.open(text.as_bytes()).unwrap();
+        let open = stored
+            .open(text.as_bytes(), &mut Workspace::default())
+            .unwrap();
         let memory = &open.memory;
         assert_eq!(memory.count(Timing::Releases), 21);
 

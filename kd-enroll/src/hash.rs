@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use kd_core::config::Config;
 use kd_core::console::{Console, Question};
-use kd_core::hash::{Derived, TextHash};
+use kd_core::hash::{Derived, TextHash, Workspace};
 use kd_core::secret::{MAX_LINE, Secret};
 use serde_json::json;
 use zeroize::Zeroizing;
@@ -53,10 +53,10 @@ pub fn run(args: Args, _: &Context) -> Result<ExitCode> {
     let text = read_text()?;
     let Derived {
         hash, evolution, ..
-    } = args
-        .verify
-        .as_ref()
-        .map_or_else(|| TextHash::create(&text), |stored| stored.derive(&text))?;
+    } = args.verify.as_ref().map_or_else(
+        || TextHash::create(&text),
+        |stored| stored.derive(&text, &mut Workspace::default()),
+    )?;
     let matches = args.verify.map(|stored| stored == hash);
     let tests = evolution.statistics.table();
 

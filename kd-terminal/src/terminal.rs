@@ -16,7 +16,7 @@ use crate::tty::{NoTerminal, Tty, now};
 use crate::view::{View, printable};
 
 /// Seconds between looks at the pending signals and the screen's size. Keys wake us at once.
-const TICK: f64 = 0.05;
+const TICK: f64 = 0.25;
 
 /// Seconds to wait after Enter for it, and the keys just before it, to come up.
 const RELEASE_WAIT: f64 = 0.5;

@@ -6,11 +6,11 @@
 
 mod evolution;
 mod statistics;
+mod workspace;
 
 use std::fmt;
 use std::str::FromStr;
 
-use argon2::{Algorithm, Argon2, Block, Params, Version};
 use blake2::{Blake2b256, Digest};
 use data_encoding::BASE64_NOPAD;
 use serde::{Deserialize, Serialize};
@@ -19,13 +19,12 @@ use zeroize::Zeroizing;
 
 pub use evolution::Evolution;
 pub use statistics::Statistics;
+pub use workspace::Workspace;
 
 use crate::random::{self, NoRandomness};
 
 /// Version 1 fixes Argon2id's cost at OWASP's minimum: 19 MiB, two passes, one lane.
 const PREFIX: &str = "$kd-genetic$v=1$m=19456,t=2,p=1$";
-const MEMORY_KIB: u32 = 19_456;
-const PASSES: u32 = 2;
 
 /// Why a hash could not be read or made.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -65,35 +64,18 @@ pub struct Derived {
 impl TextHash {
     /// Hashes `text` under a fresh salt.
     pub fn create(text: &[u8]) -> Result<Derived, HashError> {
-        derive(text, random::bytes()?)
+        derive(text, random::bytes()?, &mut Workspace::default())
     }
 
     /// Hashes `text` under this hash's salt. The two hashes are equal if the texts are.
-    pub fn derive(&self, text: &[u8]) -> Result<Derived, HashError> {
-        derive(text, self.salt)
+    pub fn derive(&self, text: &[u8], workspace: &mut Workspace) -> Result<Derived, HashError> {
+        derive(text, self.salt, workspace)
     }
 }
 
-fn derive(text: &[u8], salt: [u8; 16]) -> Result<Derived, HashError> {
-    Ok(from_root(
-        &*argon2id(text, &salt).ok_or(HashError::Memory)?,
-        salt,
-    ))
-}
-
-fn argon2id(text: &[u8], salt: &[u8]) -> Option<Zeroizing<[u8; 32]>> {
-    let params = Params::new(MEMORY_KIB, PASSES, 1, None).ok()?;
-    // Our own blocks, because the library would free its own without wiping them.
-    let mut blocks = Vec::new();
-    blocks.try_reserve_exact(params.block_count()).ok()?;
-    blocks.resize(params.block_count(), Block::new());
-    let mut root = Zeroizing::new([0; 32]);
-    let argon2 = Argon2::new(Algorithm::Argon2id, Version::V0x13, params);
-    let result = argon2.hash_password_into_with_memory(text, salt, &mut *root, &mut blocks);
-    // A plain fill is several times faster than `zeroize`'s word-by-word writes.
-    blocks.fill(Block::new());
-    zeroize::optimization_barrier(blocks.as_slice());
-    result.ok().map(|()| root)
+fn derive(text: &[u8], salt: [u8; 16], workspace: &mut Workspace) -> Result<Derived, HashError> {
+    let root = workspace.argon2id(text, &salt).ok_or(HashError::Memory)?;
+    Ok(from_root(&root, salt))
 }
 
 fn from_root(root: &[u8; 32], salt: [u8; 16]) -> Derived {
@@ -178,7 +160,11 @@ mod tests {
     fn the_root_is_argon2id() {
         // From Argon2's reference implementation, with the same salt and cost.
         assert_eq!(
-            HEXLOWER.encode(&*argon2id(b"velvet harbor", &SALT).unwrap()),
+            HEXLOWER.encode(
+                &*Workspace::default()
+                    .argon2id(b"velvet harbor", &SALT)
+                    .unwrap()
+            ),
             "6fcd8065a26695d663b6b13f509fe95d7aa9b7e3c492b129ae0487b8c9e9a71a"
         );
     }
@@ -193,7 +179,7 @@ mod tests {
             (b"", "L/TW8wwikqMea8IBtWGsJNSB1ltsCGiZ2RjjEwn8Uuc"),
             (b"caf\xe9", "gHxYzM4EFYCmJi87wnE1yGsJBDlPDLSWQ9M5alzXIlM"),
         ] {
-            let hash = derive(text, SALT).unwrap().hash;
+            let hash = derive(text, SALT, &mut Workspace::default()).unwrap().hash;
             assert_eq!(
                 hash.to_string(),
                 format!("{PREFIX}MDEyMzQ1Njc4OWFiY2RlZg${digest}")
@@ -203,11 +189,12 @@ mod tests {
 
     #[test]
     fn only_the_same_text_matches_and_gives_the_same_key() {
+        let mut workspace = Workspace::default();
         let made = TextHash::create(b"velvet harbor").unwrap();
         let stored: TextHash = made.hash.to_string().parse().unwrap();
         let (right, wrong) = (
-            stored.derive(b"velvet harbor").unwrap(),
-            stored.derive(b"velvet hrabor").unwrap(),
+            stored.derive(b"velvet harbor", &mut workspace).unwrap(),
+            stored.derive(b"velvet hrabor", &mut workspace).unwrap(),
         );
         assert!(right.hash == stored && right.key == made.key);
         assert!(wrong.hash != stored && wrong.key != made.key);
@@ -217,7 +204,12 @@ mod tests {
 
     #[test]
     fn one_flipped_bit_flips_half_the_digest() {
-        let digest = |text: [u8; 3]| derive(&text, SALT).unwrap().hash.digest;
+        let digest = |text: [u8; 3]| {
+            derive(&text, SALT, &mut Workspace::default())
+                .unwrap()
+                .hash
+                .digest
+        };
         let base = digest(*b"abc");
         let flipped: u32 = (0..24)
             .map(|bit| {

@@ -6,6 +6,7 @@ use std::error::Error;
 use super::Login;
 use crate::attempt::Attempt;
 use crate::console::Channel;
+use crate::hash::Workspace;
 use crate::scoring::Verdict;
 use crate::secret::Secret;
 use crate::template::{
@@ -113,7 +114,12 @@ impl Login<'_> {
             else {
                 return Ok(());
             };
-            if seen.password.open(password)?.hash == seen.password.hash {
+            if seen
+                .password
+                .open(password, &mut Workspace::default())?
+                .hash
+                == seen.password.hash
+            {
                 return Ok(());
             }
             let fresh = OpenText::new(password)?.seal()?;

@@ -7,7 +7,7 @@ use data_encoding::BASE64_NOPAD;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
-use crate::hash::{Derived, HashError, TextHash};
+use crate::hash::{Derived, HashError, TextHash, Workspace};
 use crate::random::{self, NoRandomness};
 use crate::scoring::Memory;
 
@@ -59,8 +59,8 @@ pub struct OpenText {
 impl SealedText {
     /// Hashes `text`. If it is this text, the result has this hash and its samples; if not, another
     /// hash and none.
-    pub fn open(&self, text: &[u8]) -> Result<OpenText, SealError> {
-        let mut open = OpenText::from(self.hash.derive(text)?);
+    pub fn open(&self, text: &[u8], workspace: &mut Workspace) -> Result<OpenText, SealError> {
+        let mut open = OpenText::from(self.hash.derive(text, workspace)?);
         open.reload(self)?;
         Ok(open)
     }
@@ -147,8 +147,16 @@ mod tests {
     fn only_the_text_opens_its_samples() {
         let open = typed(b"velvet harbor", 10);
         let sealed = open.seal().unwrap();
-        assert_eq!(sealed.open(b"velvet harbor").unwrap().memory, open.memory);
-        let other = sealed.open(b"velvet harbour").unwrap();
+        assert_eq!(
+            sealed
+                .open(b"velvet harbor", &mut Workspace::default())
+                .unwrap()
+                .memory,
+            open.memory
+        );
+        let other = sealed
+            .open(b"velvet harbour", &mut Workspace::default())
+            .unwrap();
         assert!(other.hash != sealed.hash && other.memory.is_empty());
     }
 
@@ -164,7 +172,7 @@ mod tests {
         let mut sealed = typed(b"velvet harbor", 10).seal().unwrap();
         sealed.sealed.replace_range(40..48, "AAAAAAAA");
         assert!(matches!(
-            sealed.open(b"velvet harbor"),
+            sealed.open(b"velvet harbor", &mut Workspace::default()),
             Err(SealError::Damaged)
         ));
     }

@@ -15,7 +15,7 @@ use crate::probe::{self, Measured};
 use crate::{table, typist};
 
 /// Each takes about ten seconds to type.
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 
 pub fn run(sandbox: &Sandbox) {
     table("Each channel", &COLUMNS);

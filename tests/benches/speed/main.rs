@@ -9,7 +9,7 @@ mod logins;
 mod lookalike;
 mod probe;
 
-use std::{env, fs};
+use std::env;
 
 use kd_core::sample::Timing;
 use kd_core::store::DEFAULT_PATH;
