@@ -75,7 +75,7 @@ impl Scores {
         for (far, frr) in self.error_curve() {
             if frr >= far {
                 let (before, after) = (last_far - last_frr, frr - far);
-                return last_far + (far - last_far) * before / (before + after);
+                return (last_far * after + far * before) / (before + after);
             }
             (last_far, last_frr) = (far, frr);
         }

@@ -68,6 +68,10 @@ impl<'a> Plan<'a> {
         });
         let most = subjects.iter().map(|s| s.own.len()).max().unwrap_or(0);
         ensure!(
+            most > 0,
+            "no row has its subject as its typist, so no account has an owner"
+        );
+        ensure!(
             most > enroll,
             "no owner has more than {most} samples, which leaves no login after enrolling on \
              {enroll}; lower --enroll"
