@@ -2,14 +2,15 @@
 #![no_main]
 
 // kd-enroll is a program, not a library, so its reader is compiled in here.
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../kd-enroll/src/evaluate"]
 mod evaluate {
     pub mod data;
     mod read;
 
     pub fn subjects(bytes: &[u8]) -> Vec<data::Subject> {
-        read::parse(std::io::Cursor::new(bytes.to_vec())).unwrap_or_default()
+        let sheet = read::sheet::Sheet::open(std::io::Cursor::new(bytes.to_vec()));
+        sheet.and_then(read::subjects_in).unwrap_or_default()
     }
 }
 

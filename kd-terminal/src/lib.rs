@@ -10,7 +10,8 @@ pub mod editor;
 mod evdev;
 mod keyboard;
 pub mod keys;
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod recorded;
 mod signals;
 mod terminal;

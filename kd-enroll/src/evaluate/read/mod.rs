@@ -40,7 +40,8 @@ pub(super) fn parse(input: impl std::io::Read + 'static) -> Result<Vec<Subject>>
     subjects_in(Sheet::open(input)?)
 }
 
-fn subjects_in(sheet: Sheet) -> Result<Vec<Subject>> {
+/// The subjects in `sheet`, whichever format it has.
+pub fn subjects_in(sheet: Sheet) -> Result<Vec<Subject>> {
     let mut subjects = if cmu::recognises(&sheet) {
         cmu::read(sheet)?
     } else {
