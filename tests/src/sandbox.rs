@@ -153,11 +153,13 @@ impl Sandbox {
                 nsenter.arg(format!("--target={}", machine.first_process));
                 nsenter.args(["--mount", "--pid", "--uts", "--net", "--ipc"]);
                 // Under a chroot, the namespace's own root is the machine around that chroot.
-                nsenter.args(["--root", "--wd", program]);
+                nsenter.args(["--root", "--wd", "env"]);
                 nsenter
             }
-            None => Command::new(program),
+            None => Command::new("env"),
         };
+        // A background job ignores SIGINT, and all that it starts would too.
+        command.args(["--default-signal", program]);
         command.env_clear();
         command.envs([("PATH", PATH), ("HOME", "/root"), ("LANG", "C.UTF-8")]);
         command
