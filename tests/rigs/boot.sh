@@ -12,6 +12,8 @@ cat >init <<'END'
 for module in /*.ko; do busybox insmod "$module"; done
 busybox mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000,cache=loose root /root
 busybox mount -t devtmpfs dev /root/dev
+busybox mkdir /root/dev/pts
+busybox mount -t devpts -o gid=5,mode=620 devpts /root/dev/pts
 busybox mount -t proc proc /root/proc
 busybox mount -t sysfs sys /root/sys
 busybox mount -t tmpfs run /root/run

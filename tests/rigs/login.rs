@@ -24,7 +24,9 @@ fn sit(rig: &mut dyn Rig, typist: &mut Typist, command: &str) -> bool {
             let line = last_line(screen);
             let whole = ["Password:", "Code word:", "[y/N]"].map(|end| line.ends_with(end));
             let partial = ["letters: ", "[exit "].map(|part| line.contains(part));
-            screen != answered && (whole.contains(&true) || partial.contains(&true))
+            // Its Enter may have scrolled the screen.
+            let is_new = !answered.trim().ends_with(screen.trim());
+            is_new && (whole.contains(&true) || partial.contains(&true))
         });
         let mut line = |fingers: Fingers, text: &str| {
             fingers.line(
