@@ -82,6 +82,7 @@ pub struct Layout {
 }
 
 /// `times` at the given length, whatever length it came with.
+#[inline(always)]
 fn resized(times: &[Time], length: usize) -> Cow<'_, [Time]> {
     match times.get(..length) {
         Some(times) => times.into(),

@@ -80,7 +80,16 @@ impl Scale {
 
     /// The sum of the absolute scaled values, where a missing one counts as the mean of the rest.
     pub fn absolute_sum(&self, row: &[Option<f64>]) -> f64 {
-        mean(self.apply(row).flatten().map(f64::abs)) * row.len() as f64
+        // Two sums take turns, so that no addition waits for the one before.
+        let (mut sums, mut seen) = ([0.0; 2], 0_usize);
+        for (x, &(centre, factor)) in row.iter().zip(&self.0) {
+            sums = [
+                sums[1],
+                sums[0] + (x.unwrap_or(centre) - centre).abs() * factor,
+            ];
+            seen += usize::from(x.is_some());
+        }
+        (sums[0] + sums[1]) * row.len() as f64 / seen.max(1) as f64
     }
 }
 
