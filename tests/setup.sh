@@ -2,6 +2,7 @@
 # What test.sh, bench.sh, .ci/run and the sandbox need of the machine. They source this.
 
 PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin:/usr/sbin:/sbin
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/pam_keystroke
 
 have() { command -v "$1" >/dev/null; }
 
@@ -39,15 +40,14 @@ sandbox_suite() {
 
 # Prints why this machine cannot run the sandbox, and fails if it can.
 why_no_sandbox() {
-    local cache=${XDG_CACHE_HOME:-$HOME/.cache}
     if ((EUID != 0)); then
         echo 'the sandbox needs root'
     elif ! unshare --mount --pid --fork --uts --net --ipc true 2>/dev/null; then
         echo 'namespaces are not allowed here'
     elif ! grep -qw overlay /proc/filesystems && ! modprobe overlay 2>/dev/null; then
         echo 'the kernel has no overlayfs'
-    elif mkdir -p "$cache" && [[ $(stat -f -c %T "$cache") == overlay* ]]; then
-        echo "its images cannot be made in $cache, which is an overlay; set XDG_CACHE_HOME"
+    elif mkdir -p "$CACHE" && [[ $(stat -f -c %T "$CACHE") == overlay* ]]; then
+        echo "its images cannot be made in $CACHE, which is an overlay; set XDG_CACHE_HOME"
     elif ! have debootstrap && ! have apt-get; then
         echo 'debootstrap is missing'
     elif ! sandbox_suite >/dev/null; then

@@ -12,7 +12,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=tests/setup.sh
 source "$here/../setup.sh"
 suite=$(sandbox_suite)
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/pam_keystroke/sandbox
+cache=$CACHE/sandbox
 export DEBIAN_FRONTEND=noninteractive
 umask 022
 
