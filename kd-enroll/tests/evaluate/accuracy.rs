@@ -87,6 +87,24 @@ fn whole_logins_and_attacks() {
             "far",
         ),
         ("A recording with 3 ms of jitter", "3 ms of jitter", "far"),
+        ("A recording with 10 ms of jitter", "10 ms of jitter", "far"),
+        (
+            "The same, if each try stood alone",
+            "3 and 5 tries, each on its own",
+            "far",
+        ),
+        ("Even intervals", "script: even intervals", "far"),
+        (
+            "General typing statistics",
+            "script: general typing statistics",
+            "far",
+        ),
+        (
+            "A person who hides the interval least like the owner's",
+            "hiding the 1 least like the owner",
+            "far",
+        ),
+        ("Poisoning: impostors accepted", poisoned, "far"),
         ("Poisoning: owners refused", poisoned, "frr"),
     ] {
         assert_no_worse(label, &rates(case, key));
