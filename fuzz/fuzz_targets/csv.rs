@@ -1,9 +1,9 @@
 //! Typing data, as `kd-enroll evaluate` reads it.
 #![no_main]
 
-// kd-enroll is a program, not a library, so its reader is compiled in here.
+// The reader is private to kd-lab, so it is compiled in here.
 #[allow(dead_code, unused_imports)]
-#[path = "../../kd-enroll/src/evaluate"]
+#[path = "../../kd-lab/src"]
 mod evaluate {
     pub mod data;
     mod read;
@@ -13,6 +13,8 @@ mod evaluate {
         sheet.and_then(read::subjects_in).unwrap_or_default()
     }
 }
+
+use evaluate::data;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for subject in evaluate::subjects(bytes) {

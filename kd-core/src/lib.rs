@@ -15,16 +15,12 @@ pub mod enrollment;
 pub mod hash;
 #[cfg(target_os = "linux")]
 pub mod login;
-pub mod model;
-pub mod population;
 pub mod random;
 pub mod reply;
-pub mod sample;
-pub mod scoring;
 pub mod script;
 pub mod secret;
 pub mod store;
-pub mod synthetic;
 pub mod template;
-pub mod time;
 pub mod trusted;
+
+pub use kd_rhythm::{model, sample, scoring, synthetic, time};

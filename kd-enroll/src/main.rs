@@ -5,7 +5,6 @@ mod demo;
 mod doctor;
 mod drawing;
 mod enroll;
-mod evaluate;
 mod export;
 mod hash;
 mod import;
@@ -52,11 +51,11 @@ enum Command {
     Export(export::Args),
     Import(import::Args),
     Doctor(doctor::Args),
-    Evaluate(evaluate::Args),
+    Evaluate(kd_lab::Args),
     #[command(hide = true)]
     Manual(manual::Args),
     #[command(hide = true)]
-    Refit(evaluate::refit::Args),
+    Refit(kd_lab::refit::Args),
     Hash(hash::Args),
 }
 
@@ -80,8 +79,8 @@ fn main() -> ExitCode {
         Command::Export(args) => export::run(args, &context),
         Command::Import(args) => import::run(args, &context),
         Command::Doctor(args) => doctor::run(args, &context),
-        Command::Refit(args) => evaluate::refit::run(args),
-        Command::Evaluate(args) => evaluate::run(args, &context),
+        Command::Refit(args) => kd_lab::refit::run(args),
+        Command::Evaluate(args) => kd_lab::run(args, context.config.as_deref()),
         Command::Manual(args) => manual::run(args),
         Command::Hash(args) => hash::run(args, &context),
     };

@@ -1,5 +1,5 @@
 //! Times each published model against its scikit-learn or SciPy counterpart, on one thread:
-//! `cargo bench -p kd-core --bench counterparts`. Both get the same synthetic samples, and both are
+//! `cargo bench -p kd-rhythm --bench counterparts`. Both get the same synthetic samples, and both are
 //! timed in processor time, in turn, so that a busy machine slows neither more than the other.
 
 use std::error::Error;
@@ -8,9 +8,9 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use kd_core::model::{Models, Training};
-use kd_core::sample::{Key, Rhythm, Timing};
-use kd_core::synthetic::Typist;
+use kd_rhythm::model::{Models, Training};
+use kd_rhythm::sample::{Key, Rhythm, Timing};
+use kd_rhythm::synthetic::Typist;
 use nix::time::ClockId;
 use serde_json::json;
 

@@ -4,11 +4,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
-use kd_core::sample::{Key, Rhythm};
+use kd_rhythm::sample::{Key, Rhythm};
 
 use super::MAX_KEYS;
 use super::sheet::Sheet;
-use crate::evaluate::data::{Sample, Subject};
+use crate::data::{Sample, Subject};
 
 pub fn recognises(sheet: &Sheet) -> bool {
     !key_names(sheet).is_empty()

@@ -1,6 +1,6 @@
 //! Recorded typing, whatever file it came from.
 
-use kd_core::sample::{Key, Rhythm};
+use kd_rhythm::sample::{Key, Rhythm};
 
 /// One attempt: a rhythm for each text of the account, the password first.
 pub type Sample = Box<[Rhythm]>;

@@ -4,8 +4,8 @@
 
 use anyhow::{Context, Result, ensure};
 use kd_core::config::Config;
-use kd_core::model::{Models, Training, ellipsoid};
-use kd_core::sample::{Key, Rhythm, Timing};
+use kd_rhythm::model::{Models, Training, ellipsoid};
+use kd_rhythm::sample::{Key, Rhythm, Timing};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64Mcg;

@@ -1,14 +1,14 @@
 //! The attempts that one step of the fit learns from.
 
-use kd_core::model::{Fitted, Model, Training};
-use kd_core::sample::{Key, Timing};
-use kd_core::scoring::Memory;
+use kd_rhythm::model::{Fitted, Model, Training};
+use kd_rhythm::sample::{Key, Timing};
+use kd_rhythm::scoring::Memory;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use crate::evaluate::alter;
-use crate::evaluate::data::Sample;
-use crate::evaluate::protocol::{Account, Protocol};
+use crate::alter;
+use crate::data::Sample;
+use crate::protocol::{Account, Protocol};
 
 /// About the evidence, in nats, from which the module learns from a login.
 const LEARNED_FROM: f64 = -0.7;

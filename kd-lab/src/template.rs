@@ -2,9 +2,9 @@
 
 use std::cell::OnceCell;
 
-use kd_core::model::Models;
-use kd_core::sample::{Key, Rhythm, Timing, Typing};
-use kd_core::scoring::{self, Evidence, Memory, Profile, Strength, Strictness, Text, Verdict};
+use kd_rhythm::model::Models;
+use kd_rhythm::sample::{Key, Rhythm, Timing, Typing};
+use kd_rhythm::scoring::{self, Evidence, Memory, Profile, Strength, Strictness, Text, Verdict};
 
 use super::protocol::Account;
 

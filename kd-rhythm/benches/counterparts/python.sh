@@ -6,7 +6,7 @@ cd "$(dirname "$0")/../../.."
 # shellcheck source=tests/setup.sh
 source tests/setup.sh
 
-here=kd-core/benches/counterparts
+here=kd-rhythm/benches/counterparts
 venv=target/python
 
 if ! cmp -s $here/requirements.txt $venv/requirements.txt; then

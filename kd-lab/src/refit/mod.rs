@@ -19,12 +19,12 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum What {
-    /// The weights in kd-core/src/population/keyboard.rs
+    /// The weights in kd-rhythm/src/population/keyboard.rs
     Keyboard {
         /// CSV with the columns subject,previous,key,interval_ms,hold_ms
         file: PathBuf,
     },
-    /// kd-core/src/model/likelihood/constants.toml
+    /// kd-rhythm/src/model/likelihood/constants.toml
     Likelihood {
         /// Files that `evaluate` reads
         #[arg(required = true)]

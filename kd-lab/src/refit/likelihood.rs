@@ -4,16 +4,16 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use kd_core::model::{Model, Models};
-use kd_core::population::Kind;
-use kd_core::sample::Timing;
+use kd_rhythm::model::{Model, Models};
+use kd_rhythm::population::Kind;
+use kd_rhythm::sample::Timing;
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use super::lessons::{self, Attempt, Lesson};
 use super::variants::{self, Variant};
-use crate::evaluate::protocol::Plan;
-use crate::evaluate::read;
+use crate::protocol::Plan;
+use crate::read;
 
 /// The loss of moving a constant by its whole leeway, times two.
 const RIDGE: f64 = 5e-4;

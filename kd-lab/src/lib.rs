@@ -24,11 +24,10 @@ use anyhow::{Context as _, Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use kd_core::config::Config;
-use kd_core::model::Models;
-use kd_core::scoring::{Memory, Strictness};
+use kd_rhythm::model::Models;
+use kd_rhythm::scoring::{Memory, Strictness};
 use serde_json::Value;
 
-use crate::context::Context;
 use data::Subject;
 use metrics::Tally;
 use plot::Drawing;
@@ -87,7 +86,8 @@ fn enrollment_size() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(2..=Memory::CAPACITY as u64)
 }
 
-pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+/// Runs `kd-enroll evaluate`, with the settings in the file `config` if one is named.
+pub fn run(args: Args, config: Option<&Path>) -> Result<ExitCode> {
     let output = if args.protocol == Protocol::EllipsoidPaper {
         rerun_paper(&args)?
     } else if args.study.contains(&Study::Correction) {
@@ -98,7 +98,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         let enroll = args.enroll.unwrap_or(protocol::FIELD_ENROLLMENT);
         study::correction::run(&args.file, enroll, args.timing == Seen::Full, args.json)?
     } else {
-        evaluate(&args, context)?
+        evaluate(&args, config)?
     };
     io::stdout().write_all(output.as_bytes())?;
     Ok(ExitCode::SUCCESS)
@@ -119,8 +119,8 @@ fn rerun_paper(args: &Args) -> Result<String> {
     })
 }
 
-fn evaluate(args: &Args, context: &Context) -> Result<String> {
-    let setups = setups(args, context)?;
+fn evaluate(args: &Args, config: Option<&Path>) -> Result<String> {
+    let setups = setups(args, config)?;
     let mut subjects = read::subjects(&args.file)?;
     if args.timing == Seen::Press {
         subjects.iter_mut().for_each(Subject::forget_releases);
@@ -143,8 +143,8 @@ fn evaluate(args: &Args, context: &Context) -> Result<String> {
 
 /// What to measure: one setup, or one per model for `--model all`. The machine's own
 /// configuration counts only if it is named, so that a command means the same everywhere.
-fn setups(args: &Args, context: &Context) -> Result<Vec<Setup>> {
-    let file = match &context.config {
+fn setups(args: &Args, config: Option<&Path>) -> Result<Vec<Setup>> {
+    let file = match config {
         Some(path) => fs::read(path).with_context(|| path.display().to_string())?,
         None => Vec::new(),
     };

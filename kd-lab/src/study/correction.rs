@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use kd_core::sample::{Correction, Edit, Rhythm, Stroke};
-use kd_core::scoring::{Memory, correction::favour};
+use kd_rhythm::sample::{Correction, Edit, Rhythm, Stroke};
+use kd_rhythm::scoring::{Memory, correction::favour};
 use serde_json::json;
 
-use crate::evaluate::metrics::Scores;
-use crate::evaluate::read::{self, sheet::Sheet};
+use crate::metrics::Scores;
+use crate::read::{self, sheet::Sheet};
 
 /// How many of each other subject's corrections try an account.
 const TRIES_PER_IMPOSTOR: usize = 5;

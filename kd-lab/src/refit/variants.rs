@@ -1,13 +1,13 @@
 //! Many kinds of account from each file, so that the constants suit more than the recorded
 //! conditions: short enrollments and texts, other paces and clocks, owners who do not improve.
 
-use kd_core::population::Kind;
+use kd_rhythm::population::Kind;
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
 
-use crate::evaluate::alter;
-use crate::evaluate::data::{Sample, Subject};
-use crate::evaluate::protocol::Protocol;
+use crate::alter;
+use crate::data::{Sample, Subject};
+use crate::protocol::Protocol;
 
 /// The samples of one day in a file that has hundreds per subject, as the CMU benchmark's has.
 const SITTING: usize = 50;

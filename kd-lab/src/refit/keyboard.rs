@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use kd_core::population::keyboard::{HOLD_TRAITS, INTERVAL_TRAITS, Place, Trait};
-use kd_core::population::{Kind, median};
+use kd_rhythm::population::keyboard::{HOLD_TRAITS, INTERVAL_TRAITS, Place, Trait};
+use kd_rhythm::population::{Kind, median};
 use nalgebra::{DMatrix, DVector};
 
-use crate::evaluate::read::{self, key_named, sheet::Sheet};
+use crate::read::{self, key_named, sheet::Sheet};
 
 /// Rarer pairs are left out.
 const FEWEST: usize = 10;

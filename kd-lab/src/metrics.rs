@@ -1,6 +1,6 @@
 //! Error rates, from verdicts.
 
-use kd_core::scoring::Verdict;
+use kd_rhythm::scoring::Verdict;
 
 use super::trial::Verdicts;
 

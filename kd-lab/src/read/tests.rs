@@ -1,6 +1,6 @@
 use std::io::Cursor;
 
-use kd_core::sample::{Key, Rhythm};
+use kd_rhythm::sample::{Key, Rhythm};
 
 use super::*;
 

@@ -1,7 +1,7 @@
 //! Recorded samples as they would have been on another clock, with a typo, or from a script.
 
-use kd_core::population::{Kind, median};
-use kd_core::sample::Rhythm;
+use kd_rhythm::population::{Kind, median};
+use kd_rhythm::sample::Rhythm;
 use rand::RngExt;
 use rand_pcg::Pcg64Mcg;
 

@@ -7,8 +7,8 @@ pub mod correction;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use kd_core::sample::Rhythm;
-use kd_core::scoring::Verdict;
+use kd_rhythm::sample::Rhythm;
+use kd_rhythm::scoring::Verdict;
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
 use serde_json::{Value, json};

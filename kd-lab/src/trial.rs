@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use indicatif::ProgressBar;
-use kd_core::model::Models;
-use kd_core::scoring::{Strictness, Verdict};
+use kd_rhythm::model::Models;
+use kd_rhythm::scoring::{Strictness, Verdict};
 use rayon::prelude::*;
 
 use super::data::Sample;

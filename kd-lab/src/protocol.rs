@@ -1,7 +1,7 @@
 //! Which samples enroll an account, which are its logins, and who its impostors are.
 
 use anyhow::{Result, ensure};
-use kd_core::sample::Key;
+use kd_rhythm::sample::Key;
 
 use super::data::{Sample, Subject};
 

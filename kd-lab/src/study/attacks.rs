@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use kd_core::population::Kind;
-use kd_core::sample::Rhythm;
-use kd_core::scoring::{Reason, Verdict};
+use kd_rhythm::population::Kind;
+use kd_rhythm::sample::Rhythm;
+use kd_rhythm::scoring::{Reason, Verdict};
 use rand::RngExt;
 
 use super::{Bench, Cases, Turn};
-use crate::evaluate::alter::{self, each_text, retimed};
-use crate::evaluate::data::Sample;
-use crate::evaluate::template::Template;
+use crate::alter::{self, each_text, retimed};
+use crate::data::Sample;
+use crate::template::Template;
 
 /// The tries that sudo gives the owner.
 const OWNER_TRIES: usize = 3;

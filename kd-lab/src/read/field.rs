@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Result, bail, ensure};
-use kd_core::sample::{Key, Rhythm};
+use kd_rhythm::sample::{Key, Rhythm};
 
 use super::MAX_KEYS;
 use super::sheet::Sheet;
-use crate::evaluate::data::{Sample, Subject};
+use crate::data::{Sample, Subject};
 
 const TEXTS: [&str; 2] = ["password", "code-word"];
 

@@ -1,15 +1,15 @@
 //! Owners, channels and enrollments that differ from the recorded ones.
 
-use kd_core::population::median;
-use kd_core::sample::Timing;
-use kd_core::scoring::{self, Reason, Strictness};
+use kd_rhythm::population::median;
+use kd_rhythm::sample::Timing;
+use kd_rhythm::scoring::{self, Reason, Strictness};
 use rand::RngExt;
 
 use super::{Bench, Cases};
-use crate::evaluate::alter::{self, each_text};
-use crate::evaluate::data::Sample;
-use crate::evaluate::protocol::Account;
-use crate::evaluate::trial::{Setup, Verdicts, single_tries};
+use crate::alter::{self, each_text};
+use crate::data::Sample;
+use crate::protocol::Account;
+use crate::trial::{Setup, Verdicts, single_tries};
 
 /// How often OpenSSH 9.5 and later send keys, in seconds.
 const TICK: f32 = 0.02;
