@@ -39,6 +39,18 @@ pub enum Mode {
     Audit,
 }
 
+/// What decides when the rhythm cannot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StepUp {
+    /// The person's authenticator, if they have one.
+    Authenticator,
+    /// The site's own module, further down the PAM stack.
+    Stack,
+    /// Nothing: the login is refused.
+    None,
+}
+
 /// The settings in force for one service.
 #[derive(Clone)]
 pub struct Config {
@@ -50,6 +62,8 @@ pub struct Config {
     pub models: Models,
     /// How often the owner may have to retype.
     pub strictness: Strictness,
+    /// What decides when the rhythm cannot.
+    pub step_up: StepUp,
     /// How long after a confident full login the password's rhythm alone will do.
     pub challenge_every: Duration,
     /// Their members are never asked.
@@ -73,6 +87,7 @@ impl Default for Config {
             mode: Mode::Enforce,
             models: Models::default(),
             strictness: Strictness::default(),
+            step_up: StepUp::Authenticator,
             challenge_every: Duration::ZERO,
             exempt_groups: Vec::new(),
             required_groups: Vec::new(),
@@ -158,6 +173,9 @@ impl Config {
             strictness: reader
                 .take("strictness", value::choice)
                 .or_strictest(usual.strictness, Strictness::Strict),
+            step_up: reader
+                .take("step_up", value::choice)
+                .or_strictest(usual.step_up, StepUp::None),
             challenge_every: reader
                 .take("challenge_every", |value| {
                     value::duration(value, Duration::ZERO..=30 * DAY)

@@ -35,6 +35,7 @@ enum What {
     },
 }
 
+/// Runs `kd-enroll refit`.
 pub fn run(args: Args) -> Result<ExitCode> {
     let constants = match args.what {
         What::Keyboard { file } => keyboard::fit(&file)?,
