@@ -55,11 +55,18 @@ impl Account {
             .flatten()
             .ok_or_else(unknown)?
             .gid;
-        let (Some(gid), Ok(name)) = (self.gid, CString::new(&*self.name)) else {
-            return Ok(false);
-        };
-        Ok(getgrouplist(&name, gid)
-            .map_err(|_| unknown())?
-            .contains(&wanted))
+        Ok(self.gids().map_err(|_| unknown())?.contains(&wanted))
+    }
+
+    /// Whether the user is in the group with this id, whatever it is called by now.
+    pub fn has_gid(&self, gid: u32) -> bool {
+        self.gids().is_ok_and(|gids| gids.contains(&gid.into()))
+    }
+
+    fn gids(&self) -> nix::Result<Vec<Gid>> {
+        match (self.gid, CString::new(&*self.name)) {
+            (Some(gid), Ok(name)) => getgrouplist(&name, gid),
+            _ => Ok(Vec::new()),
+        }
     }
 }

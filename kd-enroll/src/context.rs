@@ -31,14 +31,18 @@ pub struct Context {
 impl Context {
     /// The settings as the module reads them. Its problems go to standard error.
     pub fn settings(&self, service: Option<&str>) -> Config {
-        let config = Config::load(self.config.as_deref(), service, &[]);
-        for problem in &config.problems {
-            eprintln!(
-                "kd-enroll: configuration: {}",
-                kd_terminal::view::printable(problem)
-            );
-        }
-        config
+        let store = Store::new(self.store.as_deref());
+        reported(Config::in_force(
+            self.config.as_deref(),
+            store.folder(),
+            service,
+            &[],
+        ))
+    }
+
+    /// As [`Context::settings`], for a command that leaves the store alone.
+    pub fn named_settings(&self) -> Config {
+        reported(Config::load(self.config.as_deref(), None, &[]))
     }
 
     /// The store, if this user may look into it.
@@ -54,4 +58,14 @@ impl Context {
         }
         Ok(store)
     }
+}
+
+fn reported(config: Config) -> Config {
+    for problem in &config.problems {
+        eprintln!(
+            "kd-enroll: configuration: {}",
+            kd_terminal::view::printable(problem)
+        );
+    }
+    config
 }

@@ -34,7 +34,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let config = if context.config.is_some() {
-        context.settings(None)
+        context.named_settings()
     } else {
         Config::default()
     };

@@ -102,12 +102,13 @@ impl<'a, 'h> Module<'a, 'h> {
             }
         }
         let service = handle.service().unwrap_or_default();
-        let config = Config::load(config, Some(&service), &settings);
+        let store = Store::new(store);
+        let config = Config::in_force(config, store.folder(), Some(&service), &settings);
         Self {
             handle,
             service,
             config,
-            store: Store::new(store),
+            store,
         }
     }
 

@@ -5,6 +5,7 @@ mod askpass;
 mod authselect;
 mod bad_input;
 mod bystanders;
+mod configuration;
 mod control_words;
 mod directory;
 mod disk_faults;

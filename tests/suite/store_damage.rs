@@ -136,12 +136,13 @@ fn an_untrusted_configuration_or_a_misspelt_group_exempts_nobody() {
                 format!("sed -i s/groups/gruops/ {FILE}"),
                 "unknown key \"exempt_gruops\"",
             ),
-            (format!("echo [ >> {FILE}"), "not valid TOML"),
         ] {
             scene.sandbox.sh(&format!("rm -f {FILE}"));
             scene.sandbox.configure("exempt_groups = ['sudo']\n");
             assert!(exempt());
-            scene.sandbox.sh(&damage);
+            scene
+                .sandbox
+                .sh(&format!("rm {DEFAULT_PATH}/last-good-*; {damage}"));
             assert!(!exempt(), "{damage}");
             wait_for(cause, || {
                 scene.sandbox.syslog().contains(cause).then_some(())

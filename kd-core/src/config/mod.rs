@@ -1,29 +1,39 @@
 //! The configuration: the file, then its `[service.NAME]` table, then the module's arguments.
 //!
-//! Reading it never fails. A faulty setting is listed in [`Config::problems`] and falls back, to
-//! its strictest value where it has one, so that a typo neither opens a way in nor takes sudo from
-//! those who could fix it.
+//! Reading it never fails, and a fault neither opens a way in nor takes sudo from those who could
+//! mend it. While the file is faulty, the last good one stays in force. If there is none, the sound
+//! lines apply, and a guess at what the others meant may tighten the result but never loosen it.
 
+mod arguments;
+mod document;
+mod file;
+mod groups;
+mod last_good;
+mod layer;
+mod setting;
+mod slip;
+mod syntax;
 mod value;
 
-use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
-use toml::{Table, Value};
 
+pub use arguments::Arguments;
+pub use slip::nearest;
+
+use self::document::Document;
+use self::file::Contents;
+use self::groups::Safeguards;
+use self::last_good::{LastGood, Shelf};
 use crate::model::Models;
 use crate::scoring::Strictness;
-use crate::time::DAY;
-use crate::trusted;
 
 /// Where the configuration is, unless `config=` or `--config` says otherwise.
 pub const DEFAULT_PATH: &str = "/etc/security/pam_keystroke.toml";
 
-const MAX_BYTES: u64 = 256 * 1024;
 const SERVICES: [&str; 8] = [
     "login", "su", "su-l", "sudo", "sudo-i", "doas", "sshd", "polkit-1",
 ];
@@ -68,7 +78,7 @@ pub struct Config {
     pub challenge_every: Duration,
     /// Their members are never asked.
     pub exempt_groups: Vec<String>,
-    /// Their members are refused until they enroll.
+    /// Their members are refused until they enroll. [`Config::requires`] says who that is.
     pub required_groups: Vec<String>,
     /// Whether channels without key releases are refused.
     pub require_releases: bool,
@@ -78,6 +88,11 @@ pub struct Config {
     pub debug: bool,
     /// What was wrong with the configuration, a line each.
     pub problems: Vec<String>,
+    /// The copy that is in force in place of a faulty file.
+    pub last_good: Option<PathBuf>,
+    /// Every group that the file or the arguments name, for whichever service.
+    pub groups_named: BTreeSet<String>,
+    safeguards: Safeguards,
 }
 
 impl Default for Config {
@@ -95,200 +110,95 @@ impl Default for Config {
             timeout: TIMEOUT,
             debug: false,
             problems: Vec::new(),
+            last_good: None,
+            groups_named: BTreeSet::new(),
+            safeguards: Safeguards::default(),
         }
     }
 }
 
 impl Config {
-    /// Reads the file at `path`, or else the default one, which need not exist.
+    /// The settings that logins go by: those of the file at `path`, or else of the default one,
+    /// which need not exist. A faultless file is copied into the folder `store`, and the copy
+    /// stands in for as long as the file is faulty.
     ///
-    /// Without a `service`, the top-level settings apply and every service's table is checked.
+    /// Without a `service`, the top-level settings apply.
+    pub fn in_force(
+        path: Option<&Path>,
+        store: &Path,
+        service: Option<&str>,
+        arguments: &[&str],
+    ) -> Self {
+        let shelf = Shelf::new(store, path.unwrap_or(Path::new(DEFAULT_PATH)));
+        let contents = Contents::read(path);
+        if let Contents::Absent = contents {
+            // Only root can have taken the file away, and the copy must not come back later.
+            shelf.clear();
+            return Self::parse(b"", service, arguments);
+        }
+        let (mut document, kept) = (contents.document(), shelf.take_down());
+        let is_kept = |kept: &&LastGood| contents.trusted() == Some(&kept.bytes);
+        if let Some(kept) = kept.as_ref().filter(is_kept) {
+            let config = document.config(service, arguments);
+            return config.knowing(&kept.gids);
+        }
+
+        let gids = document.resolve_groups();
+        if let (Some(bytes), Some(gids)) = (contents.trusted(), gids)
+            && document.is_faultless()
+        {
+            let bytes = bytes.to_vec();
+            shelf.put(&LastGood { gids, bytes });
+            return document.config(service, arguments);
+        }
+
+        let config = document.config(service, arguments);
+        let Some(kept) = kept else {
+            return config;
+        };
+        let mut earlier = Self::parse(&kept.bytes, service, arguments);
+        if document.faults.is_empty() {
+            // It may be meant as it is written, so it applies; but who had to enroll still has to.
+            return config.upholding(&earlier).knowing(&kept.gids);
+        }
+        let faults = document.faults.iter();
+        let told = faults.map(|fault| format!("{fault}; the last good configuration is in force"));
+        earlier.problems.splice(..0, told);
+        earlier.last_good = Some(shelf.path());
+        earlier.knowing(&kept.gids)
+    }
+
+    /// The settings of that file by itself. No copy is used or made.
     pub fn load(path: Option<&Path>, service: Option<&str>, arguments: &[&str]) -> Self {
-        let file = path.unwrap_or(Path::new(DEFAULT_PATH));
-        let mut bytes = Vec::new();
-        let read = trusted::open(File::options().read(true), file, MAX_BYTES)
-            .and_then(|mut file| file.read_to_end(&mut bytes));
-        let mut config = Self::parse(if read.is_ok() { &bytes } else { b"" }, service, arguments);
-        match read {
-            Err(error) if path.is_some() || error.kind() != io::ErrorKind::NotFound => {
-                config
-                    .problems
-                    .push(format!("cannot use {file:?}: {error}; the defaults apply"));
-            }
-            _ => {}
-        }
-        config
+        let mut document = Contents::read(path).document();
+        document.resolve_groups();
+        document.config(service, arguments)
     }
 
-    /// As [`Config::load`], from the file's contents.
+    /// As [`Config::load`], from the file's contents, and without looking any group up.
     pub fn parse(bytes: &[u8], service: Option<&str>, arguments: &[&str]) -> Self {
-        let mut problems = Vec::new();
-        let mut settings = document(bytes).unwrap_or_else(|cause| {
-            problems.push(format!("{cause}; the defaults apply"));
-            Table::new()
-        });
-
-        let services = match settings.remove("service").map(value::table) {
-            Some(Err(cause)) => {
-                problems.push(format!("service: {cause}, as in [service.sudo]"));
-                Table::new()
-            }
-            tables => tables.and_then(Result::ok).unwrap_or_default(),
-        };
-        for (name, table) in services {
-            match value::table(table) {
-                Ok(table) if service == Some(&name) => settings.extend(table),
-                Ok(table) if service.is_none() => {
-                    let theirs = Self::from_settings(table).problems;
-                    problems.extend(
-                        theirs
-                            .iter()
-                            .map(|problem| format!("service {name:?}: {problem}")),
-                    );
-                }
-                Ok(_) => {}
-                Err(cause) => problems.push(format!("service {name:?}: {cause}")),
-            }
-        }
-        settings.extend(arguments.iter().map(|argument| value::argument(argument)));
-
-        let mut config = Self::from_settings(settings);
-        config.problems.splice(..0, problems);
-        config
-    }
-
-    fn from_settings(settings: Table) -> Self {
-        let mut reader = Reader {
-            settings,
-            problems: Vec::new(),
-        };
-        let usual = Self::default();
-        let parameters = reader
-            .take("models", value::model_parameters)
-            .or(Table::new());
-        Self {
-            services: reader.take("services", value::names).or(usual.services),
-            mode: reader.take("mode", value::choice).or(usual.mode),
-            models: reader.models(&parameters),
-            strictness: reader
-                .take("strictness", value::choice)
-                .or_strictest(usual.strictness, Strictness::Strict),
-            step_up: reader
-                .take("step_up", value::choice)
-                .or_strictest(usual.step_up, StepUp::None),
-            challenge_every: reader
-                .take("challenge_every", |value| {
-                    value::duration(value, Duration::ZERO..=30 * DAY)
-                })
-                .or(usual.challenge_every),
-            exempt_groups: reader
-                .take("exempt_groups", value::names)
-                .or(usual.exempt_groups),
-            required_groups: reader
-                .take("required_groups", value::names)
-                .or(usual.required_groups),
-            require_releases: reader
-                .take("require_releases", value::flag)
-                .or_strictest(usual.require_releases, true),
-            timeout: reader
-                .take("timeout", |value| {
-                    value::duration(value, Duration::from_secs(1)..=DAY)
-                })
-                .or(usual.timeout),
-            debug: reader.take("debug", value::flag).or(usual.debug),
-            problems: reader.finish(),
-        }
+        Document::parse(bytes).config(service, arguments)
     }
 
     /// Whether `service` is guarded.
     pub fn guards(&self, service: &str) -> bool {
         self.services.iter().any(|guarded| guarded == service)
     }
-}
 
-/// Parses the file. Bytes that are not UTF-8 do no harm in a comment.
-fn document(bytes: &[u8]) -> Result<Table, String> {
-    let text = String::from_utf8_lossy(bytes);
-    text.parse().map_err(|error: toml::de::Error| {
-        let before = text
-            .get(..error.span().unwrap_or_default().start)
-            .unwrap_or_default();
-        let line = before.matches('\n').count() + 1;
-        let encoding = if matches!(text, Cow::Owned(_)) {
-            " (save it as UTF-8)"
-        } else {
-            ""
-        };
-        format!(
-            "the file is not valid TOML{encoding}: line {line}: {}",
-            error.message()
-        )
-    })
-}
-
-/// Takes settings out of a table one by one, so that whatever is left is unknown.
-struct Reader {
-    settings: Table,
-    problems: Vec<String>,
-}
-
-enum Setting<T> {
-    Unset,
-    Faulty,
-    Set(T),
-}
-
-impl<T> Setting<T> {
-    fn or(self, usual: T) -> T {
-        if let Self::Set(value) = self {
-            value
-        } else {
-            usual
+    /// Takes whatever is stricter in `meant`, which the faulty lines probably mean.
+    fn tighten(&mut self, meant: &Self) {
+        let more = meant.services.iter().filter(|name| !self.guards(name));
+        self.services.extend(more.cloned().collect::<Vec<_>>());
+        if meant.mode == Mode::Enforce {
+            self.mode = Mode::Enforce;
         }
-    }
-
-    fn or_strictest(self, usual: T, strictest: T) -> T {
-        if let Self::Faulty = self {
-            strictest
-        } else {
-            self.or(usual)
+        if meant.step_up == StepUp::None {
+            self.step_up = StepUp::None;
         }
-    }
-}
-
-impl Reader {
-    fn take<T>(&mut self, key: &str, read: impl FnOnce(Value) -> Result<T, String>) -> Setting<T> {
-        match self.settings.remove(key).map(read) {
-            None => Setting::Unset,
-            Some(Ok(value)) => Setting::Set(value),
-            Some(Err(cause)) => {
-                self.problems.push(format!(
-                    "{key}: {}",
-                    cause.trim_end().replace(char::is_control, " ")
-                ));
-                Setting::Faulty
-            }
-        }
-    }
-
-    fn models(&mut self, parameters: &Table) -> Models {
-        let build =
-            |names: &[String]| Models::new(names, parameters).map_err(|error| error.to_string());
-        let usual: Vec<String> = Models::default()
-            .iter()
-            .map(|(name, _)| name.into())
-            .collect();
-        let chosen = self.take("model", |value| build(&value::names(value)?));
-        chosen.or(build(&usual).unwrap_or_default())
-    }
-
-    fn finish(mut self) -> Vec<String> {
-        self.problems.extend(
-            self.settings
-                .keys()
-                .map(|key| format!("unknown key {key:?}")),
-        );
-        self.problems
+        self.strictness = self.strictness.max(meant.strictness);
+        self.challenge_every = self.challenge_every.min(meant.challenge_every);
+        self.require_releases |= meant.require_releases;
+        self.tighten_groups(meant);
     }
 }
 

@@ -8,28 +8,11 @@ use humantime::format_duration;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use crate::model::Models;
-
-/// A module argument: `key=value`, or a bare `key` for true.
-pub fn argument(argument: &str) -> (String, Value) {
-    let (key, value) = argument.split_once('=').unwrap_or((argument, "true"));
-    (key.into(), value.trim_matches(['"', '\'']).into())
-}
-
 pub fn table(value: Value) -> Result<Table, String> {
     match value {
         Value::Table(table) => Ok(table),
         other => Err(format!("expected a table, not {other}")),
     }
-}
-
-/// The `[models.NAME]` tables, each checked by its model.
-pub fn model_parameters(value: Value) -> Result<Table, String> {
-    let tables = table(value)?;
-    for name in tables.keys() {
-        Models::new(&[name], &tables).map_err(|error| error.to_string())?;
-    }
-    Ok(tables)
 }
 
 pub fn choice<T: DeserializeOwned>(value: Value) -> Result<T, String> {
@@ -60,6 +43,18 @@ pub fn names(value: Value) -> Result<Vec<String>, String> {
         .filter(|name| !name.is_empty())
         .map(String::from)
         .collect())
+}
+
+/// [`names`] of PAM services, which are names of files.
+pub fn services(value: Value) -> Result<Vec<String>, String> {
+    let names = names(value)?;
+    let is_odd = |symbol: char| !symbol.is_alphanumeric() && !"-_.@+".contains(symbol);
+    match names.iter().find(|name| name.contains(is_odd)) {
+        None => Ok(names),
+        Some(name) => Err(format!(
+            "{name:?} is not the name of one service; write a list, as in [\"sudo\", \"su\"]"
+        )),
+    }
 }
 
 /// A text such as `"8h"`, or a number of seconds.

@@ -16,7 +16,10 @@ pub enum Standing {
 
 impl Login<'_> {
     pub(super) fn standing(&self) -> Standing {
-        if self.is_in_any(&self.config.exempt_groups) {
+        if self
+            .config
+            .exempts(self.account, |error| self.report(error))
+        {
             return Standing::Unasked("in an exempt group");
         }
         // A user whom NSS does not know is looked for too: the next module may get another answer.
@@ -45,17 +48,12 @@ impl Login<'_> {
     }
 
     pub(super) fn must_enroll(&self) -> bool {
-        self.is_in_any(&self.config.required_groups)
+        self.config
+            .requires(self.account, |error| self.report(error))
     }
 
-    /// A group that does not resolve has no members.
-    fn is_in_any(&self, groups: &[String]) -> bool {
-        groups.iter().any(|group| {
-            self.account.is_in(group).unwrap_or_else(|error| {
-                self.host
-                    .log(super::Level::Fault, &format!("configuration: {error}"));
-                false
-            })
-        })
+    fn report(&self, error: crate::account::UnknownGroup) {
+        self.host
+            .log(super::Level::Fault, &format!("configuration: {error}"));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use kd_core::config::Config;
+use kd_core::config::{self, Arguments, Config};
 use kd_core::store::Store;
 
 use super::pam::{self, Kind, Module, PamFiles, Rule};
@@ -67,11 +67,10 @@ impl Machine {
             .iter()
             .filter(|service| service.is_guarded())
             .find_map(Service::our_line);
-        let location =
-            |given: &Option<PathBuf>, key| given.clone().or_else(|| Some(ours?.value(key)?.into()));
+        let (config, store) = settings(context, ours, None);
         Machine {
-            config: Config::load(location(&context.config, "config").as_deref(), None, &[]),
-            store: Store::new(location(&context.store, "store").as_deref()),
+            config,
+            store,
             pam,
             services,
         }
@@ -101,19 +100,7 @@ impl Service {
             config: Config::default(),
             name,
         };
-        let ours = service.our_line();
-        let file = context
-            .config
-            .as_deref()
-            .or_else(|| ours?.value("config").map(Path::new));
-        let arguments = ours
-            .iter()
-            .flat_map(|module| &module.args)
-            .map(String::as_str);
-        let is_setting =
-            |argument: &&str| !argument.starts_with("config=") && !argument.starts_with("store=");
-        let settings: Vec<&str> = arguments.filter(is_setting).collect();
-        service.config = Config::load(file, Some(&service.name), &settings);
+        service.config = settings(context, service.our_line(), Some(&service.name)).0;
         service
     }
 
@@ -133,6 +120,27 @@ impl Service {
     pub fn our_line(&self) -> Option<&Module> {
         self.auth_modules().find(|module| module.is_ours())
     }
+}
+
+/// The configuration and the store as the line `ours` has them, unless the command names others.
+/// Without a `service`, the line's own settings are left out.
+fn settings(context: &Context, ours: Option<&Module>, service: Option<&str>) -> (Config, Store) {
+    let arguments = ours.iter().flat_map(|module| &module.args);
+    let line = Arguments::split(arguments.map(String::as_str));
+    let store = Store::new(context.store.as_deref().or(line.store));
+    let settings = if service.is_some() {
+        &line.settings[..]
+    } else {
+        &[]
+    };
+    let config = match context.config.as_deref() {
+        // A file that is only being tried out must not be kept as the last good one.
+        Some(file) if file != line.config.unwrap_or(config::DEFAULT_PATH.as_ref()) => {
+            Config::load(Some(file), service, settings)
+        }
+        named => Config::in_force(named.or(line.config), store.folder(), service, settings),
+    };
+    (config, store)
 }
 
 /// The installed program that uses a service.

@@ -1,6 +1,7 @@
-//! `kd-enroll doctor`: checks this machine's set-up. It changes nothing.
+//! `kd-enroll doctor`: checks this machine's set-up.
 
 mod admins;
+mod configuration;
 mod files;
 mod finding;
 mod grants;
@@ -52,7 +53,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let findings = finding::merged(if args.config_only {
-        services::check_file(&Config::load(context.config.as_deref(), None, &[]))
+        configuration::check(&Config::load(context.config.as_deref(), None, &[]), &[])
     } else {
         examine(&Machine::read(context))
     });
@@ -95,7 +96,7 @@ fn examine(machine: &Machine) -> Vec<Finding> {
         let fix = "Run install.sh, or install the package.";
         let absent =
             Severity::Error.finding("not-installed", "pam_keystroke is not installed.", fix);
-        return [vec![absent], services::check_file(&machine.config)].concat();
+        return [vec![absent], configuration::check(&machine.config, &[])].concat();
     }
     let mut findings = [files::check(machine), services::check(machine)].concat();
     if !geteuid().is_root() {

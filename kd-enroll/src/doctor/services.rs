@@ -1,11 +1,10 @@
-//! Checks of the configuration, and of which services it guards.
+//! Checks of each guarded service, and of which services are guarded.
 
 use kd_core::config::{Config, Mode};
-use nix::unistd::Group;
 
 use super::finding::{Finding, Severity};
 use super::machine::{Machine, Service, program};
-use super::{limits, pam, stack};
+use super::{configuration, limits, pam, stack};
 
 /// Services besides the usual ones that give a shell over the network for a password.
 const REMOTE_SHELLS: [&str; 6] = [
@@ -19,10 +18,10 @@ const REMOTE_SHELLS: [&str; 6] = [
 
 /// Everything wrong with the configuration and the guarded services.
 pub fn check(machine: &Machine) -> Vec<Finding> {
-    let mut findings = settings(&machine.config, &[]);
+    let mut findings = configuration::check(&machine.config, &[]);
     for service in machine.guarded() {
         let found = [
-            settings(&service.config, &machine.config.problems),
+            configuration::check(&service.config, &machine.config.problems),
             stack::check(&service.auth, &service.account),
             limits::check(service),
             Vec::from_iter(locations(service)),
@@ -42,33 +41,6 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
         ));
     }
     findings
-}
-
-/// The faults of `config`, except those already `reported` for the file as a whole.
-fn settings(config: &Config, reported: &[String]) -> Vec<Finding> {
-    let is_new = |problem: &&String| !reported.iter().any(|known| known.ends_with(*problem));
-    let faults = config.problems.iter().filter(is_new).map(|problem| {
-        Severity::Error.finding(
-            "configuration",
-            format!("Configuration: {problem}."),
-            "Correct the file or the module's argument. The file must be root's, with mode 0644. See pam_keystroke.toml(5).",
-        )
-    });
-    let groups = config.exempt_groups.iter().chain(&config.required_groups);
-    let unknown = groups.filter(|group| !matches!(Group::from_name(group), Ok(Some(_))));
-    let unknown = unknown.map(|group| {
-        Severity::Error.finding(
-            "unknown-group",
-            format!("The configuration names the group {group:?}, which does not resolve, so it applies to nobody."),
-            "Correct its spelling, create it, or check that the directory answers `getent group`.",
-        )
-    });
-    faults.chain(unknown).collect()
-}
-
-/// What is wrong with the configuration file alone.
-pub fn check_file(config: &Config) -> Vec<Finding> {
-    settings(config, &[])
 }
 
 fn locations(service: &Service) -> Option<Finding> {

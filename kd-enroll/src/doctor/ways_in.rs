@@ -12,11 +12,7 @@ pub fn ways_that_will_stop(context: &Context, user: &Account) -> Vec<String> {
     let machine = Machine::read(context);
     let mut ways = Vec::new();
     for service in machine.guarded() {
-        let is_exempt = service
-            .config
-            .exempt_groups
-            .iter()
-            .any(|group| user.is_in(group).unwrap_or(false));
+        let is_exempt = service.config.exempts(user, drop);
         if service.our_line().is_none() || service.config.mode == Mode::Audit || is_exempt {
             continue;
         }
