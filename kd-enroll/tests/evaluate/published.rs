@@ -1,5 +1,7 @@
 //! The published models against figures from elsewhere.
 
+use std::fs;
+
 use crate::folder::{CMU, Folder};
 
 /// The expected rates come from an independent implementation of the protocol in NumPy.
@@ -24,6 +26,16 @@ fn frozen_manhattan_on_the_field_files() {
     }
 }
 
+/// The mean EER of a model's plain form on the CMU protocol. `options` start with its name.
+fn plain_eer(folder: &Folder, options: &str) -> f64 {
+    let name = options.split(' ').next().unwrap();
+    let settings = format!("models.{name}.population = false");
+    fs::write(folder.path("plain.toml"), settings).unwrap();
+    folder.eer_mean(&format!(
+        "data/{CMU} --protocol cmu --config plain.toml --model {options}"
+    ))
+}
+
 /// The first is printed by Killourhy and Maxion (2009); the rest come from NumPy and scikit-learn.
 #[test]
 #[ignore = "needs the typing data"]
@@ -38,7 +50,7 @@ fn known_rates_on_the_cmu_protocol() {
         ("dissimilarity", 0.257, 0.001),
         ("svm", 0.102, 0.001),
     ] {
-        let found = folder.eer_mean(&format!("data/{CMU} --protocol cmu --model {options}"));
+        let found = plain_eer(&folder, options);
         assert!((found - expected).abs() <= tolerance, "{options}: {found}");
     }
 }
@@ -53,8 +65,29 @@ fn error_bounds_on_the_cmu_protocol() {
         ("isolation-forest", 0.092),
         ("autoencoder", 0.100),
     ] {
-        let found = folder.eer_mean(&format!("data/{CMU} --protocol cmu --model {model}"));
+        let found = plain_eer(&folder, model);
         assert!(found <= bound, "{model}: {found}");
+    }
+}
+
+/// Each pair is the plain form's pooled EER, with releases and without.
+#[test]
+#[ignore = "needs the typing data"]
+fn the_population_term_cuts_a_third_of_the_error() {
+    let folder = Folder::with_real_data();
+    for (model, full, press) in [
+        ("ellipsoid", 0.122, 0.204),
+        ("stouffer", 0.148, 0.225),
+        ("sd-bound", 0.223, 0.282),
+        ("network", 0.104, 0.174),
+    ] {
+        for (timing, plain) in [("full", full), ("press", press)] {
+            let result = folder.json(&format!(
+                "data/field/cmu.csv --model {model} --timing {timing}"
+            ));
+            let found = result["eer_pooled"].as_f64().unwrap();
+            assert!(found <= plain * 2.0 / 3.0, "{model}, {timing}: {found}");
+        }
     }
 }
 

@@ -72,7 +72,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             writeln!(requests, "{request}")?;
             let theirs: f64 = replies.next().ok_or("Python stopped")??.parse()?;
 
-            let models = Models::new(&[name], &toml::Table::new())?;
+            // The counterparts have no population term.
+            let plain = format!("{name}.population = false").parse()?;
+            let models = Models::new(&[name], &plain)?;
             let (_, model) = models.iter().next().ok_or("no model")?;
             let ours = median_seconds(|| {
                 let fitted = model.fit(black_box(Training {

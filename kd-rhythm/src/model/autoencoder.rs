@@ -28,7 +28,7 @@ pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
                 batch: parameters.within("batch", 4..=256)?.unwrap_or(16),
                 rate: parameters.within("rate", 0.00001..=0.1)?.unwrap_or(0.001),
             },
-            contamination: parameters.within("contamination", 0.0..=0.5)?,
+            contamination: parameters.bound("contamination", 0.0..=0.5)?,
         })
     })
 }
@@ -48,7 +48,7 @@ struct Reconstruction {
 }
 
 impl Learner for Autoencoder {
-    const REFITS: usize = 1;
+    const IS_COSTLY: bool = true;
 
     fn features(&self) -> &[Kind] {
         &self.features

@@ -13,6 +13,7 @@ use super::features::{Kind, Row};
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
 use super::scale::{completed, mean, mean_and_sd, means, min_and_range, per_feature};
+use super::weighed::Sight;
 
 pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
     Parameters::build(table, |parameters| {
@@ -21,7 +22,7 @@ pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
             normalisation: parameters.get("normalisation")?.unwrap_or_default(),
             weight: parameters.get("weight")?.unwrap_or_default(),
             c: parameters.within("c", 1.0..=1000.0)?.unwrap_or(10.0),
-            deviations: parameters.within("deviations", 0.0..=100.0)?,
+            deviations: parameters.bound("deviations", 0.0..=100.0)?,
         })
     })
 }
@@ -112,6 +113,8 @@ struct MasterVector {
 }
 
 impl Learner for Dissimilarity {
+    const SIGHT: Sight = Sight::Proportions;
+
     fn features(&self) -> &[Kind] {
         &self.features
     }

@@ -10,12 +10,13 @@ use super::features::{Kind, MIN_SPREAD, Row};
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
 use super::scale::{Scale, completed, mean, mean_of, means};
+use super::weighed::Sight;
 
 pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
     Parameters::build(table, |parameters| {
         Ok(Gaussian {
             features: parameters.features(Kind::INDEPENDENT)?,
-            min_score: parameters.within("min_score", 0.01..=1.0)?,
+            min_score: parameters.bound("min_score", 0.01..=1.0)?,
         })
     })
 }
@@ -67,6 +68,8 @@ fn distance_at(score: f64, features: usize) -> f64 {
 }
 
 impl Learner for Gaussian {
+    const SIGHT: Sight = Sight::Proportions;
+
     fn features(&self) -> &[Kind] {
         &self.features
     }

@@ -26,7 +26,7 @@ pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
             trees: parameters.within("trees", 1..=1000)?.unwrap_or(100),
             samples: parameters.within("samples", 2..=256)?.unwrap_or(256),
             extrapolate: parameters.get("extrapolate")?.unwrap_or(true),
-            contamination: parameters.within("contamination", 0.0..=0.5)?,
+            contamination: parameters.bound("contamination", 0.0..=0.5)?,
         })
     })
 }
@@ -148,7 +148,7 @@ impl Forest {
 }
 
 impl Learner for IsolationForest {
-    const REFITS: usize = 1;
+    const IS_COSTLY: bool = true;
 
     fn features(&self) -> &[Kind] {
         &self.features

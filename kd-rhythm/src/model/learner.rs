@@ -1,6 +1,7 @@
 //! What the published models have in common: they learn from rows of features, and measure rows.
 
 use super::features::{Kind, Layout, Row};
+use super::weighed::Sight;
 use super::{Fitted, Model, Scale, Training};
 use crate::sample::Rhythm;
 
@@ -14,12 +15,28 @@ pub struct Lesson<'a> {
     pub rows: &'a [Row],
     pub layout: &'a Layout,
     pub training: Training<'a>,
+    pub form: Form,
+}
+
+/// How a [`Learner`] is used.
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// Alone, as in its paper.
+    Plain,
+    /// On restated samples, beside the population term.
+    Weighed,
 }
 
 /// A [`Model`] that works on features.
 pub trait Learner: Send + Sync {
-    /// How many extra fits a login can afford, to calibrate it.
-    const REFITS: usize = 4;
+    /// See [`Model::is_costly`].
+    const IS_COSTLY: bool = false;
+    /// Whether others are compared with it, so that it keeps its plain form unless asked.
+    const IS_BASELINE: bool = false;
+    /// Whether it puts times on a log scale itself.
+    const TAKES_LOGS: bool = false;
+    /// What its distance takes into account.
+    const SIGHT: Sight = Sight::EveryTime;
 
     /// The kinds of feature it wants.
     fn features(&self) -> &[Kind];
@@ -39,22 +56,32 @@ fn shows_any(row: &Row) -> bool {
     row.iter().any(Option::is_some)
 }
 
+/// Has `learner` learn one text.
+pub fn fit<L: Learner>(learner: &L, training: Training<'_>, form: Form) -> Box<dyn Fitted> {
+    let layout = Layout::new(training, learner.features());
+    let rows = training.samples.iter().map(|sample| layout.row(sample));
+    let rows: Vec<_> = rows.filter(shows_any).collect();
+    let lesson = Lesson {
+        rows: &rows,
+        layout: &layout,
+        training,
+        form,
+    };
+    let learned = (!rows.is_empty()).then(|| learner.learn(lesson));
+    Box::new(Learned { layout, learned })
+}
+
 impl<L: Learner> Model for L {
     fn fit(&self, training: Training<'_>) -> Box<dyn Fitted> {
-        let layout = Layout::new(training, self.features());
-        let rows = training.samples.iter().map(|sample| layout.row(sample));
-        let rows: Vec<_> = rows.filter(shows_any).collect();
-        let lesson = Lesson {
-            rows: &rows,
-            layout: &layout,
-            training,
-        };
-        let learned = (!rows.is_empty()).then(|| self.learn(lesson));
-        Box::new(Learned { layout, learned })
+        fit(self, training, Form::Plain)
     }
 
     fn scale(&self) -> Scale {
-        Scale::Relative { refits: L::REFITS }
+        Scale::Relative
+    }
+
+    fn is_costly(&self) -> bool {
+        L::IS_COSTLY
     }
 }
 

@@ -25,6 +25,8 @@ struct Manhattan {
 struct Deviations(Scale);
 
 impl Learner for Manhattan {
+    const IS_BASELINE: bool = true;
+
     fn features(&self) -> &[Kind] {
         &self.features
     }

@@ -19,6 +19,7 @@ mod learner;
 mod neural;
 mod parameters;
 mod scale;
+mod weighed;
 
 use std::sync::Arc;
 
@@ -42,6 +43,11 @@ pub trait Model: Send + Sync {
 
     /// What its distances mean, and so how they are calibrated.
     fn scale(&self) -> Scale;
+
+    /// Whether a fit takes so long that a login can afford only one or two.
+    fn is_costly(&self) -> bool {
+        false
+    }
 }
 
 /// The kind of distance that a model gives.
@@ -51,10 +57,7 @@ pub enum Scale {
     Nats,
     /// Positive, in units of its own. The yardstick is the distance of owner's samples that were
     /// held out of a fit.
-    Relative {
-        /// How many extra fits a login can afford for that.
-        refits: usize,
-    },
+    Relative,
 }
 
 /// A model that has learned one text.

@@ -12,12 +12,12 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 
-use super::Model;
 use super::features::{Kind, Row};
-use super::learner::{Learner, Lesson, Measure};
+use super::learner::{Form, Learner, Lesson, Measure};
 use super::neural::{Activation, Perceptron, Schedule};
 use super::parameters::Parameters;
-use super::scale::{Scale, mean, quantile};
+use super::scale::{Scale, mean, mean_and_sd, quantile};
+use super::{Model, Training};
 use crate::synthetic::Typist;
 
 const HIDDEN: usize = 70;
@@ -33,21 +33,30 @@ const KNEE: f64 = 0.06;
 const PRIOR: (f64, f64) = (0.1, 4.0);
 /// How far the owner's samples are typically moved to make new ones, in the owner's spreads.
 const NOISE: f64 = 0.3;
+/// The population term already knows how others type. Beside it, the synthetic typists are the
+/// owner with deviations this many times wider, so that nothing is counted twice.
+const NEAR_MISS: f64 = 1.8;
 /// The usual length of an input vector: enough to bend the sigmoids without saturating them.
 const INPUT_LENGTH: f32 = 3.0;
 
 pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
     use Kind::{Hold, Interval, Total, UpDown, UpUp};
     Parameters::build(table, |parameters| {
+        let min_output = parameters.bound("min_output", 0.001..=0.999)?;
+        let features: &[_] = match parameters.form::<Network>()? {
+            Form::Plain => &[Hold, Interval, UpDown, UpUp, Total],
+            // One hesitation moves the total, and the population term has the pace already.
+            Form::Weighed => &[Hold, Interval, UpDown, UpUp],
+        };
         Ok(Network {
-            features: parameters.features(&[Hold, Interval, UpDown, UpUp, Total])?,
+            features: parameters.features(features)?,
             components: parameters.within("components", 1..=64)?.unwrap_or(24),
             schedule: Schedule {
                 epochs: parameters.within("epochs", 1..=100)?.unwrap_or(4),
                 batch: 32,
                 rate: parameters.within("rate", 0.00001..=0.1)?.unwrap_or(0.005),
             },
-            min_output: parameters.within("min_output", 0.001..=0.999)?,
+            min_output,
         })
     })
 }
@@ -121,9 +130,17 @@ fn examples(
     // Nine typists alone would teach it only those nine. So every other example is a new
     // stranger, who counts as whichever of the nine they are most like.
     for stranger in 0..EXAMPLES {
-        let rhythm =
-            Typist::stranger(rng.random()).type_text(lesson.training.keys, lesson.training.timing);
-        let input = surprises(scale.apply(&compressed(&lesson.layout.row(&rhythm))));
+        let input = match lesson.form {
+            Form::Plain => {
+                let Training { keys, timing, .. } = lesson.training;
+                let rhythm = Typist::stranger(rng.random()).type_text(keys, timing);
+                surprises(scale.apply(&compressed(&lesson.layout.row(&rhythm))))
+            }
+            Form::Weighed => {
+                let deviation = |_| Some(NEAR_MISS * rng.sample::<f64, _>(StandardNormal));
+                surprises(own[0].iter().map(deviation))
+            }
+        };
         let gap = |(other, _): &(Vec<f32>, usize)| -> f32 {
             other.iter().zip(&input).map(|(a, b)| (a - b).abs()).sum()
         };
@@ -146,7 +163,8 @@ fn distance_at(logit: f64, features: usize) -> f64 {
 }
 
 impl Learner for Network {
-    const REFITS: usize = 1;
+    const IS_COSTLY: bool = true;
+    const TAKES_LOGS: bool = true;
 
     fn features(&self) -> &[Kind] {
         &self.features
@@ -156,7 +174,11 @@ impl Learner for Network {
         let Lesson { rows, layout, .. } = lesson;
         let rng = &mut Pcg64Mcg::seed_from_u64(0);
         let own: Vec<_> = rows.iter().map(|row| compressed(row)).collect();
-        let scale = Scale::new(&own, habit);
+        let (scale, length) = match lesson.form {
+            Form::Plain => (Scale::new(&own, habit), INPUT_LENGTH),
+            // These samples have robust moments already, and near misses take a sharper bend.
+            Form::Weighed => (Scale::new(&own, mean_and_sd), 2.0 * INPUT_LENGTH),
+        };
         let examples = examples(&own, &scale, lesson, rng);
         let (features, count) = (layout.kinds().len(), examples.len());
         let targets = DMatrix::from_fn(OUTPUTS, count, |i, j| f32::from(examples[j].1 == i));
@@ -165,7 +187,7 @@ impl Learner for Network {
         inputs.column_iter_mut().for_each(|mut x| x -= &centre);
         let axes = principal_axes(&inputs, self.components, rng);
         let inputs = &axes * inputs;
-        let size = INPUT_LENGTH / (inputs.norm_squared() / count as f32).sqrt().max(1e-6);
+        let size = length / (inputs.norm_squared() / count as f32).sqrt().max(1e-6);
         let (axes, inputs) = (axes * size, inputs * size);
 
         let widths = [axes.nrows(), HIDDEN, OUTPUTS];

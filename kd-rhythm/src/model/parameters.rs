@@ -8,29 +8,62 @@ use serde::de::DeserializeOwned;
 
 use super::Model;
 use super::features::Kind;
+use super::learner::{Form, Learner};
+use super::weighed::Weighed;
+
+const POPULATION: &str = "population";
 
 /// The parameters not yet taken. Every error names the parameter.
 pub struct Parameters {
     table: toml::Table,
     known: Vec<&'static str>,
+    /// The parameter that set the paper's fixed bound, if one did.
+    bound: Option<&'static str>,
+    population: Option<bool>,
 }
 
 impl Parameters {
-    /// Makes a model with `read`, and refuses any parameter that it did not take.
-    pub fn build<M: Model + 'static>(
+    /// Makes a model with `read`, and gives it the population term unless its paper's plain form
+    /// is asked for: by `population = false`, or by a bound on the plain distance.
+    pub fn build<L: Learner + 'static>(
         table: toml::Table,
-        read: impl FnOnce(&mut Self) -> Result<M, String>,
+        read: impl FnOnce(&mut Self) -> Result<L, String>,
     ) -> Result<Arc<dyn Model>, String> {
-        Ok(Arc::new(Self::read(table, read)?))
+        Self::read(table, |parameters| {
+            let learner = read(parameters)?;
+            Ok(match parameters.form::<L>()? {
+                Form::Weighed => Arc::new(Weighed(learner)) as Arc<dyn Model>,
+                Form::Plain => Arc::new(learner),
+            })
+        })
     }
 
-    /// [`Parameters::build`], keeping the model's type.
+    /// The form that is asked for. Any bound must have been taken first.
+    pub fn form<L: Learner>(&mut self) -> Result<Form, String> {
+        if !self.known.contains(&POPULATION) {
+            self.population = self.get(POPULATION)?;
+        }
+        match (self.population, self.bound) {
+            (Some(true), Some(bound)) => Err(format!(
+                "{bound} is a bound on the plain distance, so it cannot go with {POPULATION} = true"
+            )),
+            (Some(true), None) => Ok(Form::Weighed),
+            (None, None) if !L::IS_BASELINE => Ok(Form::Weighed),
+            _ => Ok(Form::Plain),
+        }
+    }
+
+    /// Runs `read`, and refuses any parameter that it did not take.
     pub fn read<M>(
         table: toml::Table,
         read: impl FnOnce(&mut Self) -> Result<M, String>,
     ) -> Result<M, String> {
-        let known = Vec::new();
-        let mut parameters = Self { table, known };
+        let mut parameters = Self {
+            table,
+            known: Vec::new(),
+            bound: None,
+            population: None,
+        };
         let model = read(&mut parameters)?;
         match parameters.table.keys().next() {
             None => Ok(model),
@@ -64,6 +97,24 @@ impl Parameters {
             )),
             value => Ok(value),
         }
+    }
+
+    /// A number that sets the paper's fixed bound.
+    pub fn bound(
+        &mut self,
+        name: &'static str,
+        range: RangeInclusive<f64>,
+    ) -> Result<Option<f64>, String> {
+        let value = self.within(name, range)?;
+        self.bound = value.map(|_| name);
+        Ok(value)
+    }
+
+    /// A switch that turns the paper's fixed bound on.
+    pub fn bound_switch(&mut self, name: &'static str) -> Result<bool, String> {
+        let is_on = self.get(name)?.unwrap_or(false);
+        self.bound = is_on.then_some(name);
+        Ok(is_on)
     }
 
     /// The `features` parameter, which every published model takes.

@@ -8,11 +8,12 @@ use super::features::Kind;
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
 use super::scale::{Scale, mean_and_sd};
+use super::weighed::Sight;
 
 pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
     Parameters::build(table, |parameters| {
         Ok(SdBound {
-            bound: parameters.within("bound", 0.0..=100.0)?,
+            bound: parameters.bound("bound", 0.0..=100.0)?,
             features: parameters.features(Kind::BENCHMARK)?,
         })
     })
@@ -26,6 +27,8 @@ struct SdBound {
 struct LargestZ(Scale);
 
 impl Learner for SdBound {
+    const SIGHT: Sight = Sight::WorstTime;
+
     fn features(&self) -> &[Kind] {
         &self.features
     }

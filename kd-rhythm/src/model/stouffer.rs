@@ -13,7 +13,7 @@ pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
     Parameters::build(table, |parameters| {
         Ok(Stouffer {
             features: parameters.features(Kind::BENCHMARK)?,
-            bound: parameters.within("bound", 0.0..=100.0)?,
+            bound: parameters.bound("bound", 0.0..=100.0)?,
         })
     })
 }

@@ -27,7 +27,7 @@ pub(super) fn build(table: toml::Table) -> Result<Arc<dyn Model>, String> {
             nu: parameters.within("nu", 0.01..=1.0)?.unwrap_or(0.5),
             gamma: parameters.within("gamma", 0.0001..=10.0)?,
             standardise: parameters.get("standardise")?.unwrap_or(true),
-            own_boundary: parameters.get("own_boundary")?.unwrap_or(false),
+            own_boundary: parameters.bound_switch("own_boundary")?,
         })
     })
 }

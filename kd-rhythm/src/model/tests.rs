@@ -14,17 +14,31 @@ use crate::synthetic::Typist;
 
 const TEXT: &[u8] = b"velvet harbor lantern";
 const TIMINGS: [Timing; 2] = [Timing::Presses, Timing::Releases];
+const PLAIN: &str = "population = false";
 
-fn with(name: &str, parameters: &str) -> Result<Models, ModelError> {
+pub(super) fn with(name: &str, parameters: &str) -> Result<Models, ModelError> {
     let table = format!("[{name}]\n{parameters}");
     Models::new(&[name], &table.parse().unwrap())
 }
 
-fn every_model() -> impl Iterator<Item = (&'static str, Models)> {
-    Models::all_names().map(|name| (name, with(name, "").unwrap()))
+/// The published models, by name.
+pub(super) fn published() -> impl Iterator<Item = &'static str> {
+    Models::all_names().filter(|&name| name != "likelihood")
 }
 
-fn fit(models: &Models, keys: &[Key], samples: &[Rhythm], timing: Timing) -> Box<dyn Fitted> {
+/// Every model in each of its forms, with a label.
+fn every_model() -> impl Iterator<Item = (String, Models)> {
+    let forms = published().flat_map(|name| [(name, PLAIN), (name, "population = true")]);
+    let all = forms.chain([("likelihood", "")]);
+    all.map(|(name, form)| (format!("{name} {form}"), with(name, form).unwrap()))
+}
+
+pub(super) fn fit(
+    models: &Models,
+    keys: &[Key],
+    samples: &[Rhythm],
+    timing: Timing,
+) -> Box<dyn Fitted> {
     let samples = &samples.iter().collect::<Vec<_>>();
     models.0[0].1.fit(Training {
         keys,
@@ -33,7 +47,7 @@ fn fit(models: &Models, keys: &[Key], samples: &[Rhythm], timing: Timing) -> Box
     })
 }
 
-fn typed(seed: u64, keys: &[Key], timing: Timing, count: usize) -> Vec<Rhythm> {
+pub(super) fn typed(seed: u64, keys: &[Key], timing: Timing, count: usize) -> Vec<Rhythm> {
     let mut typist = Typist::new(seed);
     (0..count).map(|_| typist.type_text(keys, timing)).collect()
 }
@@ -170,7 +184,7 @@ fn a_papers_bound_applies_only_when_asked_for_and_parts_owner_from_strangers() {
 
 #[test]
 fn faulty_parameters_are_named() {
-    for (name, _) in every_model() {
+    for name in Models::all_names() {
         let error = with(name, "colour = 1").err().unwrap().to_string();
         assert!(error.contains(name) && error.contains("colour"), "{error}");
     }
@@ -183,6 +197,11 @@ fn faulty_parameters_are_named() {
         ("autoencoder", "epochs = -1", "epochs: "),
         ("ellipsoid", "clip = nan", "clip must be from 1 to inf"),
         ("stouffer", "bound = 'six'", "bound: "),
+        (
+            "stouffer",
+            "bound = 8\npopulation = true",
+            "bound is a bound on the plain distance",
+        ),
         ("manhattan", "features = []", "features must not be empty"),
         ("dissimilarity", "weight = 'w'", "weight: unknown variant"),
     ] {
@@ -222,7 +241,7 @@ fn the_five_features_of_three_keys() {
 fn the_best_whole_bounds_from_ten_random_samples() {
     let subjects: Vec<_> = cmu::subjects().into_values().collect();
     for (name, expected) in [("sd-bound", 5), ("stouffer", 7)] {
-        let (models, rng) = (with(name, "").unwrap(), &mut Pcg64Mcg::seed_from_u64(1));
+        let (models, rng) = (with(name, PLAIN).unwrap(), &mut Pcg64Mcg::seed_from_u64(1));
         let (mut own, mut others) = (Vec::new(), Vec::new());
         for (owner, samples) in subjects.iter().enumerate() {
             let mut samples = samples.clone();
@@ -264,7 +283,7 @@ proptest! {
 
     #[test]
     fn distances_are_finite(samples in proptest::collection::vec(wild_rhythm(), 3..12)) {
-        let published = ("published", with("ellipsoid", ellipsoid::PUBLISHED).unwrap());
+        let published = ("published".into(), with("ellipsoid", ellipsoid::PUBLISHED).unwrap());
         for (name, models) in every_model().chain([published]) {
             for timing in TIMINGS {
                 let fitted = fit(&models, &Key::of(b"abc"), &samples[1..], timing);

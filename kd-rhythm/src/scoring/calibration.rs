@@ -20,6 +20,8 @@ const PRIOR_SPREAD: f32 = 0.3;
 const PRIOR_SAMPLES: f32 = 3.0;
 /// The most samples that are held out, counting from the newest.
 const HELD_OUT: usize = 24;
+/// The fits that they are spread over, unless the model is costly.
+const REFITS: usize = 4;
 
 /// How one model's summed distance becomes a score.
 pub(super) enum Calibration {
@@ -38,11 +40,12 @@ pub(super) enum Calibration {
 impl Calibration {
     /// For `texts`, which show `times` intervals and holds in all.
     pub fn new(model: &dyn Model, texts: &[Training<'_>], times: usize) -> Self {
-        let Scale::Relative { refits } = model.scale() else {
+        if model.scale() == Scale::Nats {
             return Self::Nats {
                 root: (times as f64).sqrt(),
             };
-        };
+        }
+        let refits = if model.is_costly() { 1 } else { REFITS };
         let (mut usual, mut variance) = (0.0, 0.0);
         for &text in texts {
             let logs: Vec<_> = held_out(model, text, refits)

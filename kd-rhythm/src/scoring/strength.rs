@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::profile::knows;
 use super::{Profile, Strictness, Text};
-use crate::model::{Models, Scale};
+use crate::model::Models;
 use crate::sample::Timing;
 use crate::synthetic::Typist;
 
@@ -43,9 +43,7 @@ impl Strength {
 /// A login cannot afford to train the costliest models twice more, so the default model stands in
 /// for them.
 pub fn strength(models: &Models, texts: &[Text<'_>], strictness: Strictness) -> Strength {
-    let is_costly = models
-        .iter()
-        .any(|(_, model)| model.scale() == Scale::Relative { refits: 1 });
+    let is_costly = models.iter().any(|(_, model)| model.is_costly());
     let models = if is_costly {
         &Models::default()
     } else {

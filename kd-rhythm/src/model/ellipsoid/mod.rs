@@ -107,7 +107,7 @@ impl Method {
             clip: parameters.within("clip", endless.clone())?.unwrap_or(3.0),
             half_life: parameters.within("half_life", endless)?.unwrap_or(50.0),
             refits: parameters.within("refits", 0..=MAX_REFITS)?.unwrap_or(1),
-            alpha: parameters.within("alpha", 0.000001..=0.5)?,
+            alpha: parameters.bound("alpha", 0.000001..=0.5)?,
         })
     }
 
@@ -176,7 +176,8 @@ struct Blocks {
 }
 
 impl Learner for Method {
-    const REFITS: usize = 1;
+    const IS_COSTLY: bool = true;
+    const TAKES_LOGS: bool = true;
 
     fn features(&self) -> &[Kind] {
         &self.features
