@@ -151,6 +151,7 @@ install_as_root() {
     install_files
     if $enable; then enable_module; fi
     commit
+    "$checkout/packaging/folders.sh" make
     echo 'pam_keystroke is installed. Nothing changes for a user until you run: kd-enroll enroll USER'
     $PREFIX/bin/kd-enroll doctor || true
 }
@@ -162,7 +163,9 @@ uninstall_as_root() {
     if [[ -f $MANIFEST ]]; then
         tac $MANIFEST | xargs -d '\n' rm -f
         rm -rf "${MANIFEST%/*}" $PREFIX/share/doc/pam_keystroke
+        rmdir $PREFIX/lib/systemd/system/polkit-agent-helper@.service.d 2>/dev/null || true
     fi
+    "$checkout/packaging/folders.sh" release
     echo 'pam_keystroke is removed. Templates in /var/lib/pam_keystroke and the configuration are kept.'
 }
 

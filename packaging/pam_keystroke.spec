@@ -10,7 +10,7 @@ Release: %{release}
 Summary: PAM module that checks typing rhythm
 License: MIT
 Requires: pam
-Requires(post): bash coreutils diffutils gawk grep sed
+Requires(post): bash coreutils diffutils gawk grep sed util-linux
 Requires(preun): bash coreutils diffutils gawk grep sed
 Recommends: authselect
 
@@ -33,6 +33,7 @@ install -D -m644 -t %{buildroot}/usr/share/licenses/pam_keystroke %{staged}/LICE
 install -D -m644 -t %{buildroot}/usr/share/licenses/kd-askpass %{staged}/LICENSE
 
 %post
+/usr/libexec/pam_keystroke/folders.sh make || :
 if [ "$1" = 1 ]; then
     /usr/bin/kd-enroll doctor --load /usr/lib64/security/pam_keystroke.so &&
         /usr/libexec/pam_keystroke/stack.sh enable ||
@@ -42,7 +43,8 @@ fi
 %preun
 # If this fails, rpm keeps the module, so no stack is left naming a missing file.
 if [ "$1" = 0 ]; then
-    /usr/libexec/pam_keystroke/stack.sh disable
+    /usr/libexec/pam_keystroke/stack.sh disable || exit
+    /usr/libexec/pam_keystroke/folders.sh release
 fi
 
 %files
@@ -51,6 +53,8 @@ fi
 /usr/bin/kd-enroll
 /usr/lib64/security/pam_keystroke.so
 /usr/libexec/pam_keystroke
+/usr/lib/systemd/system/polkit-agent-helper@.service.d
+/usr/lib/tmpfiles.d/pam_keystroke.conf
 /usr/share/bash-completion/completions/kd-enroll
 /usr/share/fish/vendor_completions.d/kd-enroll.fish
 /usr/share/zsh/site-functions/_kd-enroll

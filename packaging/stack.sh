@@ -1,5 +1,6 @@
 #!/bin/bash
 # Adds pam_keystroke to this machine's PAM stacks, or takes it out: `stack.sh enable|disable`.
+# `stack.sh configure` is for the .deb, which enables it only if the administrator has not chosen.
 # Either the whole change is made or none of it. The packages run this file; install.sh sources it.
 
 AUTH_LINE='auth [success=ignore ignore=ignore conv_err=die default=bad] pam_keystroke.so'
@@ -87,15 +88,32 @@ run_pam_auth_update() {
     DEBIAN_FRONTEND=noninteractive pam-auth-update --package "$@" </dev/null
 }
 
+is_in_common_auth() { grep -q "$NAMES_MODULE" /etc/pam.d/common-auth; }
+
+# A profile that is no longer first may expect the password from the line before it.
+nothing_asks_after_us() {
+    grep -A1 "$NAMES_MODULE" /etc/pam.d/common-auth | grep -q '^[^#]*use_first_pass'
+}
+NOTHING_ASKS='the line after ours in common-auth has use_first_pass, so nothing would ask unenrolled users for a password.'
+
 enable_with_pam_auth_update() {
     run_pam_auth_update --enable keystroke
     # It reports success even when it has left edited files alone.
-    grep -q "$NAMES_MODULE" /etc/pam.d/common-auth ||
-        fail_with_lines '/etc/pam.d/common-* has local edits, so pam-auth-update leaves it alone.'
-    # A profile that is no longer first may expect the password from the line before it.
-    if grep -A1 "$NAMES_MODULE" /etc/pam.d/common-auth | grep -q '^[^#]*use_first_pass'; then
-        fail 'the line after ours in common-auth has use_first_pass, so nothing would ask unenrolled users for a password.' \
-            'Run "pam-auth-update --enable unix", then try again.'
+    is_in_common_auth || fail_with_lines '/etc/pam.d/common-* has local edits, so pam-auth-update leaves it alone.'
+    if nothing_asks_after_us; then fail "$NOTHING_ASKS" 'Run "pam-auth-update --enable unix", then try again.'; fi
+}
+
+configure_module() {
+    local was_enabled=false
+    if is_in_common_auth; then was_enabled=true; fi
+    run_pam_auth_update
+    if ! $was_enabled && nothing_asks_after_us; then
+        # Only putting the files back would let another package's pam-auth-update enable it.
+        run_pam_auth_update --disable keystroke
+        if is_in_common_auth; then fail "$NOTHING_ASKS" 'Run "pam-auth-update --enable unix", then try again.'; fi
+        printf '%s\n' "pam_keystroke is not enabled: $NOTHING_ASKS" 'Run "pam-auth-update --enable unix keystroke".'
+    elif ! is_in_common_auth; then
+        echo 'pam_keystroke is not in /etc/pam.d/common-auth. To see what is needed, run: kd-enroll doctor'
     fi
 }
 
@@ -230,7 +248,7 @@ disable_module() {
 
 if [[ ${BASH_SOURCE[0]} == "$0" ]]; then
     set -euo pipefail
-    [[ $# == 1 && $1 =~ ^(enable|disable)$ ]] || fail "usage: $0 enable|disable"
+    [[ $# == 1 && $1 =~ ^(enable|disable|configure)$ ]] || fail "usage: $0 enable|disable|configure"
     begin
     "$1_module"
     commit

@@ -15,6 +15,9 @@ server)
     install -D -m644 -t "$prefix/share/man/man8" "$here/man/pam_keystroke.8"
     install -D -m644 -t "$prefix/share/doc/pam_keystroke" "$here"/../docs/*.md
     install -D -m644 -t "$prefix/share/doc/pam_keystroke/examples" "$here"/sshd/*
+    install -D -m644 -t "$prefix/share/doc/pam_keystroke/examples/stacks" "$here"/stacks/*
+    install -D -m644 "$here/systemd/polkit-helper.conf" "$prefix/lib/systemd/system/polkit-agent-helper@.service.d/pam_keystroke.conf"
+    install -D -m644 "$here/systemd/tmpfiles.conf" "$prefix/lib/tmpfiles.d/pam_keystroke.conf"
     "$binaries/kd-enroll" manual "$prefix/share" "$here/../docs/configuration.md"
     ;;
 client)

@@ -101,6 +101,10 @@ fn the_rpm_installs_guards_upgrades_and_is_erased() {
         sandbox.sh(&format!(
             "rpm -i --nodeps {first}; rpm -U --nodeps {second}"
         ));
+        crate::install::assert_folders_are_made(&sandbox);
+        sandbox.sh(
+            "rpm -qf /usr/lib/systemd/system/polkit-agent-helper@.service.d/pam_keystroke.conf",
+        );
         let scene = Scene::on(sandbox, Cast::usual());
         let sandbox = &scene.sandbox;
 

@@ -11,6 +11,7 @@ const PASSWORD: &str = "plain password";
 pub fn snapshot(sandbox: &Sandbox) -> String {
     sandbox.sh(
         "find /etc/pam.d /var/lib/pam /usr/share/pam-configs /usr/lib/*/security /usr/local \\
+        /usr/lib/systemd/system /usr/lib/tmpfiles.d \\
         -type f -exec sha256sum {} + -printf '%p %m %u\\n' | sort",
     )
 }
@@ -28,6 +29,13 @@ pub fn takes_password(sandbox: &Sandbox, service: &str, user: &str, password: &s
 fn assert_passwords_work(sandbox: &Sandbox) {
     assert!(takes_password(sandbox, "sudo", "admin", PASSWORD));
     assert!(!takes_password(sandbox, "sudo", "admin", "another"));
+}
+
+#[track_caller]
+pub fn assert_folders_are_made(sandbox: &Sandbox) {
+    let found = sandbox
+        .sh("cd /var/lib/pam_keystroke; stat -c '%a %U' . store /run/pam_keystroke; cat store");
+    assert_eq!(found, "700 root\n600 root\n700 root\npam_keystroke store\n");
 }
 
 fn with_admin() -> Sandbox {
@@ -78,6 +86,7 @@ fn root_without_sudo_or_terminal_installs_twice_and_uninstalls_without_trace() {
     assert!(text.contains("No problems found"), "{text}");
     assert!(is_enabled(&sandbox));
     assert_passwords_work(&sandbox);
+    assert_folders_are_made(&sandbox);
     let once = snapshot(&sandbox);
     for file in [
         "man8/kd-enroll-doctor.8",
@@ -85,6 +94,9 @@ fn root_without_sudo_or_terminal_installs_twice_and_uninstalls_without_trace() {
         "man5/pam_keystroke.toml.5",
         "man1/kd-askpass.1",
         "completions/kd-enroll",
+        "polkit-agent-helper@.service.d/pam_keystroke.conf",
+        "tmpfiles.d/pam_keystroke.conf",
+        "stacks/u2f",
     ] {
         assert!(
             once.contains(&format!("{file} 644 root")),
@@ -316,4 +328,18 @@ fn trying_needs_no_root_and_installs_nothing() {
         "{outcome:?}"
     );
     assert_eq!(snapshot(&sandbox), before);
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_mount_point_is_marked_as_the_store_only_while_it_is_mounted() {
+    let sandbox = Sandbox::bare();
+    let text = sandbox.sh(&format!(
+        "mkdir -m700 /var/lib/pam_keystroke
+        echo 'volume /var/lib/pam_keystroke tmpfs mode=700' >>/etc/fstab; {INSTALL}"
+    ));
+    assert!(text.contains("is not mounted"), "{text}");
+    assert_eq!(sandbox.sh("ls /var/lib/pam_keystroke"), "");
+    sandbox.sh(&format!("mount /var/lib/pam_keystroke; {INSTALL}"));
+    assert_folders_are_made(&sandbox);
 }

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use kd_tests::scene::{Door, OWNER, PLAIN, PLAIN_PASSWORD};
 use kd_tests::{Cast, Sandbox, Scene, built};
 
-use crate::install::{snapshot, takes_password};
+use crate::install::{assert_folders_are_made, snapshot, takes_password};
 
 /// Runs `command` outside any sandbox, and gives its output.
 #[track_caller]
@@ -87,6 +87,8 @@ fn the_deb_installs_upgrades_is_removed_and_is_purged() {
         let sandbox = Sandbox::bare();
         let before = snapshot(&sandbox);
         sandbox.sh(&format!("{install}; kd-enroll doctor"));
+        assert_folders_are_made(&sandbox);
+        sandbox.sh("ls /usr/lib/systemd/system/polkit-agent-helper@.service.d/pam_keystroke.conf");
         let scene = Scene::on(sandbox, Cast::usual());
         let sandbox = &scene.sandbox;
         sandbox.configure("strictness = 'balanced'");
@@ -126,6 +128,38 @@ fn an_upgrade_leaves_a_disabled_module_disabled() {
         "{install}; DEBIAN_FRONTEND=noninteractive pam-auth-update --disable keystroke; {upgrade}"
     ));
     assert_eq!(sandbox.run("grep -r pam_keystroke /etc/pam.d").code, 1);
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn neither_route_enables_the_module_above_a_line_that_never_asks() {
+    // As the profiles of SSSD and LDAP are: they ask only when they come first.
+    const PROFILE: &str = "Name: Directory\nDefault: yes\nPriority: 128\nAuth-Type: Primary\n\
+        Auth:\n\t[success=end default=ignore] pam_unix.so use_first_pass\n\
+        Auth-Initial:\n\t[success=end default=ignore] pam_unix.so\n";
+    const UPDATE: &str = "DEBIAN_FRONTEND=noninteractive pam-auth-update";
+    for install in ["/src/install.sh --binaries /built".into(), install_deb(1)] {
+        let sandbox = Sandbox::bare();
+        sandbox.add_user(PLAIN, PLAIN_PASSWORD);
+        sandbox.write("/usr/share/pam-configs/directory", PROFILE);
+        sandbox.sh(&format!(
+            "{UPDATE} --enable directory; {UPDATE} --disable unix"
+        ));
+        let outcome = sandbox.run(&install);
+        assert!(outcome.text.contains("has use_first_pass"), "{outcome:?}");
+        sandbox.sh(&format!("{UPDATE} --package"));
+        assert_eq!(sandbox.run("grep -r pam_keystroke /etc/pam.d").code, 1);
+        assert_eq!(
+            sandbox
+                .run_as(
+                    "root",
+                    &format!("pamtester sudo {PLAIN} authenticate"),
+                    format!("{PLAIN_PASSWORD}\n").as_bytes()
+                )
+                .code,
+            0
+        );
+    }
 }
 
 #[test]
