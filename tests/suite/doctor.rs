@@ -146,6 +146,18 @@ fn each_broken_set_up_gets_its_own_finding() {
             "echo '%sudo ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/easy",
             &["no-password-rule"],
         ),
+        (
+            "echo 'Defaults:%sudo !authenticate' >/etc/sudoers-rs",
+            &["no-password-rule"],
+        ),
+        (
+            "echo 'Defaults pam_login_service=other' >/etc/sudoers.d/service",
+            &["sudo-service"],
+        ),
+        (
+            "echo '@include common-auth' >/etc/pam.d/gdm-password",
+            &["unguarded-desktop"],
+        ),
         (&format!("userdel {OWNER}"), &["deleted-user"]),
         (
             &format!("kd-enroll invite {PLAIN}; usermod -u 4000 {PLAIN}"),
@@ -194,4 +206,18 @@ fn an_invitation_lists_the_ways_in_that_will_stop() {
         "{text}"
     );
     assert!(!text.contains("sudo -S"), "{text}");
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_sandboxed_polkit_needs_the_shipped_drop_in() {
+    let Scene { sandbox, .. } = &healthy();
+    sandbox.sh("cp /etc/pam.d/sudo /etc/pam.d/polkit-1");
+    sandbox.write(
+        "/usr/lib/systemd/system/polkit-agent-helper@.service",
+        "[Service]\nProtectSystem=strict\n",
+    );
+    assert_eq!(problems(sandbox), [""; 0]);
+    sandbox.sh("rm -r /usr/local/lib/systemd");
+    assert_eq!(problems(sandbox), ["polkit-sandbox"]);
 }

@@ -2,12 +2,11 @@
 //! followed.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::PathBuf;
 
 use nix::unistd::{Group, User};
 
 use super::machine::{program, text_of};
+use super::sudoers::Sudoers;
 
 /// A rule that lets a user, or a `%group`, run anything.
 #[derive(Debug, PartialEq)]
@@ -19,26 +18,8 @@ struct Grant {
 /// Everyone who may run anything, and whether some rule lets them do so with no password.
 pub fn administrators() -> BTreeMap<String, bool> {
     let mut grants = Vec::new();
-    if program("sudo").is_some() {
-        let drop_ins = fs::read_dir("/etc/sudoers.d")
-            .into_iter()
-            .flatten()
-            .flatten();
-        // sudo skips these names.
-        let drop_ins =
-            drop_ins.filter(|entry| !entry.file_name().to_string_lossy().contains(['.', '~']));
-        for file in drop_ins
-            .map(|entry| entry.path())
-            .chain([PathBuf::from("/etc/sudoers")])
-        {
-            grants.extend(
-                text_of(file)
-                    .replace("\\\n", " ")
-                    .lines()
-                    .flat_map(sudoers_line),
-            );
-        }
-    }
+    let sudoers = Sudoers::read();
+    grants.extend(sudoers.lines.iter().flat_map(|line| sudoers_line(line)));
     if program("doas").is_some() {
         grants.extend(text_of("/etc/doas.conf").lines().filter_map(doas_line));
     }
@@ -46,6 +27,16 @@ pub fn administrators() -> BTreeMap<String, bool> {
     for grant in grants {
         for user in members(&grant.who) {
             *administrators.entry(user).or_default() |= grant.without_password;
+        }
+    }
+    for who in sudoers.never_asked() {
+        let names = if who == "ALL" {
+            administrators.keys().cloned().collect()
+        } else {
+            members(&who)
+        };
+        for name in names {
+            administrators.entry(name).and_modify(|skips| *skips = true);
         }
     }
     administrators

@@ -7,7 +7,7 @@ use kd_core::template::TRIES;
 use super::finding::{Finding, Severity};
 use super::machine::{Service, text_of};
 use super::pam::{self, Module};
-use super::stack::DIRECTORIES;
+use super::visitor::DIRECTORIES;
 
 const FAILLOCK_FILE: &str = "/etc/security/faillock.conf";
 /// From faillock.conf(5).

@@ -2,6 +2,7 @@
 
 mod admins;
 mod configuration;
+mod factor;
 mod files;
 mod finding;
 mod grants;
@@ -9,10 +10,14 @@ mod limits;
 mod machine;
 mod module;
 mod pam;
+mod polkit;
 mod services;
 mod sshd;
 mod stack;
+mod sudoers;
 mod templates;
+mod untimed;
+mod visitor;
 mod ways_in;
 
 use std::io::{self, Write};
@@ -111,6 +116,8 @@ fn examine(machine: &Machine) -> Vec<Finding> {
 
     let survey = templates::survey(&machine.store);
     findings.extend(survey.findings);
+    findings.extend(polkit::check(machine));
+    findings.extend(sudoers::check(machine));
     let sshd = machine.sshd();
     findings.extend(
         sshd.as_ref()

@@ -4,7 +4,7 @@ use kd_core::config::{Config, Mode};
 
 use super::finding::{Finding, Severity};
 use super::machine::{Machine, Service, program};
-use super::{configuration, limits, pam, stack};
+use super::{configuration, factor, limits, pam, stack, untimed};
 
 /// Services besides the usual ones that give a shell over the network for a password.
 const REMOTE_SHELLS: [&str; 6] = [
@@ -16,6 +16,17 @@ const REMOTE_SHELLS: [&str; 6] = [
     "rexec",
 ];
 
+/// The services through which display managers take a password.
+const DESKTOPS: [&str; 7] = [
+    "gdm-password",
+    "sddm",
+    "lightdm",
+    "lxdm",
+    "xdm",
+    "greetd",
+    "plasmalogin",
+];
+
 /// Everything wrong with the configuration and the guarded services.
 pub fn check(machine: &Machine) -> Vec<Finding> {
     let mut findings = configuration::check(&machine.config, &[]);
@@ -23,6 +34,8 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
         let found = [
             configuration::check(&service.config, &machine.config.problems),
             stack::check(&service.auth, &service.account),
+            factor::check(&service.auth, service.config.step_up),
+            untimed::check(&service.auth),
             limits::check(service),
             Vec::from_iter(locations(service)),
             Vec::from_iter(audit(service)),
@@ -94,6 +107,19 @@ fn unguarded(machine: &Machine) -> Vec<Finding> {
             format!("Add \"{name}\" to `services` in the configuration, or remove the program."),
         )
     });
+    let desktops = DESKTOPS
+        .into_iter()
+        .filter_map(|name| machine.service(name));
+    let desktops = desktops.filter(|service| !service.is_guarded()).map(|Service { name, .. }| {
+        Severity::Warning.finding(
+            "unguarded-desktop",
+            format!("{name} gives a desktop for the password alone: it is not in `services`."),
+            format!(
+                "Add \"{name}\" to `services`. A login screen gives no timing, so enrolled users will step up: \
+                 give each an authenticator first, and try with one user that the screen shows all three prompts."
+            ),
+        )
+    });
     let listed = machine.config.services.iter();
     let absent = listed.filter(|name| !usual.contains(name) && machine.service(name).is_none());
     let absent = absent.map(|name| {
@@ -110,5 +136,5 @@ fn unguarded(machine: &Machine) -> Vec<Finding> {
             "Start it with -s, which turns password logins off, or remove it.",
         )
     });
-    open.chain(absent).chain(dropbear).collect()
+    open.chain(desktops).chain(absent).chain(dropbear).collect()
 }

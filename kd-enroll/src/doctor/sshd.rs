@@ -23,17 +23,21 @@ impl Sshd {
                 .output()
                 .map_err(|error| error.to_string())?;
             if output.status.success() {
-                let text = String::from_utf8_lossy(&output.stdout);
-                let pairs = text.lines().filter_map(|line| line.split_once(' '));
-                return Ok(Sshd(
-                    pairs
-                        .map(|(key, value)| (key.into(), value.into()))
-                        .collect(),
-                ));
+                return Ok(Sshd::parse(&String::from_utf8_lossy(&output.stdout)));
             }
             complaint = String::from_utf8_lossy(&output.stderr).trim().into();
         }
         Err(complaint)
+    }
+
+    /// From OpenSSH 10.4 on, the keywords come in mixed case.
+    fn parse(text: &str) -> Sshd {
+        let pairs = text.lines().filter_map(|line| line.split_once(' '));
+        Sshd(
+            pairs
+                .map(|(key, value)| (key.to_lowercase(), value.into()))
+                .collect(),
+        )
     }
 
     fn get(&self, keyword: &str) -> &str {
@@ -107,5 +111,20 @@ pub fn check(sshd: &Result<Sshd, String>, machine: &Machine, in_use: bool) -> Op
         Some(severity.finding("sshd-without-prompts", problem, fix))
     } else {
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keywords_are_read_in_any_case() {
+        let text = "KbdInteractiveAuthentication yes\nPermitRootLogin no\nPAMServiceName Shell\n";
+        for text in [text, &text.replace("KbdInteractiveA", "kbdinteractivea")] {
+            let sshd = Sshd::parse(text);
+            assert!(sshd.carries_prompts() && !sshd.admits_root());
+            assert_eq!(sshd.get("pamservicename"), "Shell");
+        }
     }
 }

@@ -3,120 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::finding::{Finding, Severity};
-use super::pam::{self, Action, Code, Module, Path, Rule, Target};
+use super::pam::{self, Action, Code, Path, Rule, Target};
+use super::visitor::{Seen, Visitor, accepted, always_fails, paths_of};
 
 const AUTH_CONTROL: &str = "[success=ignore ignore=ignore conv_err=die default=bad]";
-
-/// Modules that check a password against a directory server.
-pub const DIRECTORIES: [&str; 4] = ["pam_sss", "pam_ldap", "pam_krb5", "pam_winbind"];
-const LOCAL_PASSWORDS: [&str; 4] = [
-    "pam_unix",
-    "pam_systemd_home",
-    "pam_extrausers",
-    "pam_userdb",
-];
-/// Modules that ask who the user is or where they are, and for no proof.
-const CONDITIONS: [&str; 9] = [
-    "pam_succeed_if",
-    "pam_localuser",
-    "pam_usertype",
-    "pam_listfile",
-    "pam_access",
-    "pam_shells",
-    "pam_securetty",
-    "pam_sepermit",
-    "pam_wheel",
-];
-
-/// Who is at the prompt.
-#[derive(Clone, Copy, PartialEq)]
-enum Visitor {
-    /// Has the password, and pam_keystroke has no objection.
-    Owner,
-    /// Has the password, and pam_keystroke refuses.
-    Impostor,
-    /// Has a wrong password, and pam_keystroke has no objection.
-    Stranger,
-}
-
-/// What has happened on a path through the auth stack.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Seen {
-    /// Some module has asked for the password, so `use_first_pass` can work.
-    asked: bool,
-    /// pam_keystroke has replaced the password with junk.
-    junked: bool,
-    /// The password was checked before pam_keystroke ran.
-    checked_first: bool,
-    /// The module that accepted some other proof, such as a fingerprint.
-    other_proof: Option<String>,
-}
-
-/// Whether `module` fails for every caller but root, who is never asked for a password.
-fn always_fails(module: &Module) -> bool {
-    match module.name() {
-        "pam_deny" | "pam_rootok" => true,
-        "pam_succeed_if" => {
-            module.has("use_uid") && module.args.windows(3).any(|test| test == ["uid", "=", "0"])
-        }
-        _ => false,
-    }
-}
-
-/// The results that `module` may give `visitor`, who is not root.
-fn answers(visitor: Visitor, module: &Module, seen: &Seen) -> Vec<(Code, Seen)> {
-    let mut after = seen.clone();
-    let name = module.name();
-    let checks_password = (LOCAL_PASSWORDS.contains(&name) || DIRECTORIES.contains(&name))
-        && !module.args.iter().any(|arg| arg.ends_with("_cert_auth"));
-    let codes: &[Code] = match name {
-        // Whether our own file is there is a finding of its own.
-        _ if module.is_ours() => {
-            after.checked_first |= seen.asked;
-            after.junked = visitor == Visitor::Impostor;
-            if after.junked {
-                &[Code::AuthErr]
-            } else {
-                &[Code::Ignore]
-            }
-        }
-        _ if !module.file.exists() => &[Code::ModuleUnknown],
-        _ if checks_password => {
-            after.asked |= !module.has("use_first_pass");
-            let right = after.asked && !seen.junked && visitor != Visitor::Stranger;
-            // Even the right password fails in a module that does not know this user.
-            if right {
-                &[Code::Success, Code::AuthErr]
-            } else {
-                &[Code::AuthErr]
-            }
-        }
-        _ if always_fails(module) => &[Code::AuthErr],
-        "pam_faillock" if module.has("authfail") => &[Code::Ignore],
-        "pam_permit" | "pam_faillock" | "pam_cap" | "pam_gnome_keyring" => &[Code::Success],
-        "pam_env" | "pam_faildelay" | "pam_nologin" | "pam_group" | "pam_warn" => &[Code::Ignore],
-        "pam_wheel" if !module.has("trust") => &[Code::Ignore, Code::AuthErr],
-        _ if CONDITIONS.contains(&name) => &[Code::Success, Code::AuthErr],
-        _ => {
-            after.other_proof = Some(name.into());
-            let without = [Code::AuthErr, Code::Ignore].map(|code| (code, seen.clone()));
-            // A module such as pam_u2f with `nouserok` may also stand aside.
-            return [(Code::Success, after)]
-                .into_iter()
-                .chain(without)
-                .collect();
-        }
-    };
-    codes.iter().map(|&code| (code, after.clone())).collect()
-}
-
-fn paths_of(visitor: Visitor, auth: &[Rule]) -> BTreeSet<Path<Seen>> {
-    pam::paths(auth, |module, seen| answers(visitor, module, seen))
-}
-
-fn accepted<S>(paths: &BTreeSet<Path<S>>) -> impl Iterator<Item = &Path<S>> {
-    paths.iter().filter(|path| path.result() == Code::Success)
-}
 
 fn our_rules(stack: &[Rule]) -> Vec<&Rule> {
     let ours = pam::modules(stack)
@@ -221,7 +111,7 @@ fn ways_through(auth: &[Rule], our_place: &str) -> Vec<Finding> {
     }
     if accepted(&owner).next().is_none() {
         let missing = pam::modules(auth).into_iter().find(|(rule, module)| {
-            !module.is_ours()
+            module.role().is_none()
                 && !module.file.exists()
                 && rule.control.on(Code::ModuleUnknown) != Action::Ignore
         });
@@ -253,7 +143,7 @@ fn ways_through(auth: &[Rule], our_place: &str) -> Vec<Finding> {
     let results = |paths: &BTreeSet<Path<Seen>>| -> BTreeSet<Code> {
         let refused = paths
             .iter()
-            .filter(|path| path.seen.asked && path.result() != Code::Success);
+            .filter(|path| path.seen.asked && !path.seen.skipped && path.result() != Code::Success);
         refused.map(Path::result).collect()
     };
     let (wrong_password, wrong_rhythm) = (results(&stranger), results(&impostor));

@@ -9,6 +9,8 @@ pub enum Code {
     PermDenied,
     ConvErr,
     ModuleUnknown,
+    /// What the `skip_factor` line returns after a confident rhythm.
+    SkipFactor,
 }
 
 impl Code {
@@ -20,6 +22,7 @@ impl Code {
             Code::PermDenied => "perm_denied",
             Code::ConvErr => "conv_err",
             Code::ModuleUnknown => "module_unknown",
+            Code::SkipFactor => "authtok_disable_aging",
         }
     }
 }

@@ -5,5 +5,5 @@ mod read;
 mod walk;
 
 pub use control::{Action, Code};
-pub use read::{Kind, Module, PamFiles, Rule, Target, modules};
+pub use read::{Kind, Module, PamFiles, Role, Rule, Target, modules};
 pub use walk::{Path, paths};

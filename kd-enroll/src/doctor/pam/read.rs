@@ -40,6 +40,17 @@ pub struct Module {
     pub args: Vec<String>,
 }
 
+/// What a line that names pam_keystroke does.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// Holds the dialogue, or hears how the login ended.
+    Main,
+    /// `factor_follows`: says that the site's own factor comes later.
+    Marker,
+    /// `skip_factor`: jumps over that factor after a confident rhythm.
+    Gate,
+}
+
 impl Module {
     /// The file's name without `.so`.
     pub fn name(&self) -> &str {
@@ -47,9 +58,18 @@ impl Module {
         stem.unwrap_or_default()
     }
 
-    /// Whether this is pam_keystroke.
+    /// What this line does, if it names pam_keystroke.
+    pub fn role(&self) -> Option<Role> {
+        self.name().ends_with("pam_keystroke").then(|| match () {
+            () if self.has("factor_follows") => Role::Marker,
+            () if self.has("skip_factor") => Role::Gate,
+            () => Role::Main,
+        })
+    }
+
+    /// Whether this is pam_keystroke's main line.
     pub fn is_ours(&self) -> bool {
-        self.name().ends_with("pam_keystroke")
+        self.role() == Some(Role::Main)
     }
 
     /// Whether `flag` is among the arguments.

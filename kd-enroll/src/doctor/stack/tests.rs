@@ -1,7 +1,10 @@
 use std::fs;
 
+use kd_core::config::StepUp;
+
 use super::*;
 use crate::doctor::pam::{Kind, PamFiles};
+use crate::doctor::{factor, untimed};
 
 const PASSWORD: &str = "auth [success=1 default=ignore] pam_unix.so try_first_pass
     auth requisite pam_deny.so
@@ -11,6 +14,10 @@ const ACCOUNT: &str = "account required pam_unix.so\naccount optional pam_keystr
 /// The findings for the service `su`, from files under `etc/` and `lib/`. In them `OURS`,
 /// `PASSWORD` and `ACCOUNT` stand for healthy lines.
 fn findings(files: &[(&str, &str)]) -> Vec<Finding> {
+    findings_under(StepUp::Authenticator, files)
+}
+
+fn findings_under(step_up: StepUp, files: &[(&str, &str)]) -> Vec<Finding> {
     let root = tempfile::tempdir().unwrap();
     let pam = PamFiles {
         stack_dirs: vec![root.path().join("etc"), root.path().join("lib")],
@@ -19,7 +26,7 @@ fn findings(files: &[(&str, &str)]) -> Vec<Finding> {
     pam.stack_dirs
         .iter()
         .for_each(|dir| fs::create_dir(dir).unwrap());
-    for name in "unix sss deny permit rootok wheel succeed_if localuser usertype faillock u2f env"
+    for name in "unix sss deny permit rootok wheel succeed_if localuser usertype faillock u2f env duo google_authenticator krb5 systemd_home fprintd"
         .split(' ')
     {
         fs::write(root.path().join(format!("pam_{name}.so")), "").unwrap();
@@ -31,11 +38,13 @@ fn findings(files: &[(&str, &str)]) -> Vec<Finding> {
             .replace("ACCOUNT", ACCOUNT);
         fs::write(root.path().join(name), text).unwrap();
     }
-    let found = check(
-        &pam.stack("su", Kind::Auth),
-        &pam.stack("su", Kind::Account),
-    );
-    crate::doctor::finding::merged(found)
+    let auth = pam.stack("su", Kind::Auth);
+    let found = [
+        check(&auth, &pam.stack("su", Kind::Account)),
+        factor::check(&auth, step_up),
+        untimed::check(&auth),
+    ];
+    crate::doctor::finding::merged(found.concat())
 }
 
 fn checks(files: &[(&str, &str)]) -> Vec<&'static str> {
@@ -192,4 +201,105 @@ fn every_accepted_login_must_reach_the_account_line() {
         let su = format!("OURS\nPASSWORD\n{account}");
         assert_eq!(checks(&[("etc/su", &su)]), ["account-hook"]);
     }
+}
+
+#[test]
+fn a_password_that_is_not_timed_is_explained() {
+    for (line, expected) in [
+        (
+            "sufficient pam_krb5.so try_first_pass",
+            &["prompts-again"][..],
+        ),
+        ("sufficient pam_krb5.so use_first_pass", &[]),
+        ("sufficient pam_sss.so retry=3", &["prompts-again"]),
+        ("sufficient pam_systemd_home.so", &["prompts-again"]),
+        ("sufficient pam_fprintd.so", &["later-proof"]),
+        (
+            "required pam_google_authenticator.so forward_pass",
+            &["appended-code"],
+        ),
+        ("required pam_google_authenticator.so", &[]),
+    ] {
+        assert_eq!(
+            of_auth(&format!("OURS; auth {line}; PASSWORD")),
+            expected,
+            "{line}"
+        );
+    }
+}
+
+const U2F: &str = include_str!("../../../../packaging/stacks/u2f");
+
+/// The findings for a stack with the site's own factor, over Debian's and over Fedora's kind.
+fn of_factor(stack: &str, step_up: StepUp) -> [Vec<&'static str>; 2] {
+    [
+        "OURS\nPASSWORD",
+        "OURS\nauth sufficient pam_unix.so nullok\nauth required pam_deny.so",
+    ]
+    .map(|common| {
+        let files = [
+            ("etc/su", &*format!("{stack}ACCOUNT")),
+            ("etc/common-auth", common),
+        ];
+        findings_under(step_up, &files)
+            .iter()
+            .map(|finding| finding.check)
+            .collect()
+    })
+}
+
+#[test]
+fn the_shipped_stacks_have_no_findings() {
+    let secure = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&secure, "; failmode = safe\nfailmode=secure ; always\n").unwrap();
+    let duo = include_str!("../../../../packaging/stacks/duo");
+    let with_settings = |file: &str| duo.replace("pam_duo.so", &format!("pam_duo.so conf={file}"));
+    for stack in [
+        U2F,
+        include_str!("../../../../packaging/stacks/google-authenticator"),
+        &with_settings(secure.path().to_str().unwrap()),
+    ] {
+        assert_eq!(of_factor(stack, StepUp::Stack), [[""; 0]; 2], "{stack}");
+        assert_eq!(of_factor(stack, StepUp::None), [["factor-unused"]; 2]);
+    }
+    assert_eq!(
+        of_factor(&with_settings("/dev/null"), StepUp::Stack),
+        [["factor-optional"]; 2]
+    );
+}
+
+#[test]
+fn each_broken_factor_gets_its_own_finding() {
+    let without = |word| U2F.replace(U2F.lines().rfind(|line| line.contains(word)).unwrap(), "");
+    for (stack, expected) in [
+        ("auth include common-auth\n".into(), "factor-unmarked"),
+        (without("factor_follows"), "factor-unmarked"),
+        (without("skip_factor"), "factor-gate"),
+        (without("pam_u2f"), "factor-missing"),
+        (U2F.replace("required", "optional"), "factor-missing"),
+        (U2F.replace("required", "sufficient"), "factor-missing"),
+        (U2F.replace("default=ignore", "default=1"), "factor-missing"),
+        (
+            U2F.replace("default=ignore", "ignore=ignore default=1"),
+            "factor-missing",
+        ),
+        (U2F.replace("aging=1", "aging=2"), "factor-gate"),
+        (
+            U2F.replace("authtok_disable_aging", "success"),
+            "factor-gate",
+        ),
+        (U2F.replace("conv_err=die ", ""), "factor-gate"),
+        (
+            U2F.replace("auth required", "auth required pam_env.so\nauth required"),
+            "factor-gate",
+        ),
+        (U2F.replace("cue", "nouserok"), "factor-optional"),
+        (U2F.replace("pam_u2f", "pam_absent"), "factor-broken"),
+    ] {
+        assert_eq!(of_factor(&stack, StepUp::Stack), [[expected]; 2], "{stack}");
+    }
+    assert_eq!(
+        of_factor(&U2F.replace("substack", "include"), StepUp::Stack),
+        [["factor-telltale"], ["factor-missing"]]
+    );
 }
