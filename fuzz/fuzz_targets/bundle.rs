@@ -1,12 +1,17 @@
 //! An export, as `kd-enroll import` reads it.
 #![no_main]
 
-use kd_core::template::bundle;
+use kd_core::record::{FormatError, Record, export};
+
+fn read(bytes: &[u8]) -> Result<Vec<Record>, FormatError> {
+    let mut reader = export::Reader::new(bytes);
+    std::iter::from_fn(|| reader.record().transpose()).collect()
+}
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Ok(templates) = bundle::read(&mut &*bytes) {
+    if let Ok(records) = read(bytes) {
         let mut written = Vec::new();
-        bundle::write(&mut written, templates.iter().cloned()).unwrap();
-        assert_eq!(bundle::read(&mut &*written).unwrap().len(), templates.len());
+        export::write(&mut written, records.iter().cloned()).unwrap();
+        assert_eq!(read(&written).unwrap().len(), records.len());
     }
 });

@@ -3,20 +3,22 @@
 
 use std::sync::LazyLock;
 
+use kd_core::decide::admin;
+use kd_core::record::{Codes, Record, SOLE, looks_like_code};
 use kd_core::secret::MAX_LINE;
-use kd_core::template::Header;
 use kd_core::time::Stamp;
 
-static ISSUED: LazyLock<(Header, String)> = LazyLock::new(|| {
-    let mut header = Header::default();
-    let code = header.issue_codes(Stamp::now()).unwrap().remove(0);
-    (header, code)
+static ISSUED: LazyLock<(Record, String)> = LazyLock::new(|| {
+    let (mut record, (codes, mut texts)) = (Record::default(), Codes::issue().unwrap());
+    record.apply(&[admin::issue_codes(&record, SOLE, codes, Stamp::now())]);
+    (record, texts.remove(0))
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (header, code) = &*ISSUED;
-    assert!(header.find_code(bytes, Stamp::now()).is_none());
-    let found = header.find_code(&[code.as_bytes(), b" ", bytes].concat(), Stamp::now());
-    let password = found.as_ref().map(|(_, password)| &**password);
+    let (record, code) = &*ISSUED;
+    looks_like_code(bytes);
+    assert!(record.find_code(bytes).is_none());
+    let found = record.find_code(&[code.as_bytes(), b" ", bytes].concat());
+    let password = found.as_ref().map(|given| &**given.password());
     assert_eq!(password, (bytes.len() <= MAX_LINE).then_some(bytes));
 });

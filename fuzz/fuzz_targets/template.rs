@@ -1,38 +1,42 @@
-//! A template file.
+//! A template file, of either format.
 #![no_main]
 
-use kd_core::template::{Header, Template, Texts};
+use kd_core::config::Config;
+use kd_core::decide::{self, Call, Evidence, Given, admin};
+use kd_core::hash::TextHash;
+use kd_core::record::Record;
 use kd_core::time::Stamp;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Ok(template) = Template::read(&mut &*bytes) {
-        exercise(template);
+    if let Ok((record, _)) = Record::read(&mut &*bytes) {
+        exercise(record);
     }
-    // No mutation survives a checksum, so the JSON after each is also read without it.
-    let mut json = bytes
+    // No mutation survives a checksum, so the JSON after it is also read without it.
+    let json = bytes
         .split(|&byte| byte == b'\n')
-        .filter_map(|line| line.get(33..));
-    if let Some(Ok(header)) = json.next().map(serde_json::from_slice::<Header>) {
-        let texts = json
-            .next()
-            .and_then(|json| serde_json::from_slice(json).ok());
-        let texts = texts.map_or(Texts::Absent, Texts::Sealed);
-        exercise(Template { header, texts });
+        .find_map(|line| line.get(33..));
+    if let Some(Ok(record)) = json.map(serde_json::from_slice) {
+        exercise(record);
     }
 });
 
-/// What a login and an import do with the numbers in it.
-fn exercise(mut template: Template) {
-    let written = template.to_bytes().unwrap();
-    let read = Template::read(&mut &*written);
+/// What a login, an administrator and an import do with the numbers in it.
+fn exercise(mut record: Record) {
+    let written = record.to_bytes().unwrap();
+    let (read, _) = Record::read(&mut &*written).expect("what is written can be read");
 
     let now = Stamp::now();
-    template.header.state(now);
-    template.header.lockout.update(now);
-    for known in [true, false] {
-        let counter = template.header.lockout.counter(known);
-        counter.refuse("pts/0", Some(0.0), now);
-        counter.locked_until(now);
-    }
-    template.merge(&read.expect("what is written can be read"), now);
+    record.state(now);
+    let who = record.enrollments().next().map(|(who, _)| who);
+    let evidence = Evidence {
+        call: Call::default(),
+        password: record
+            .passwords
+            .current()
+            .unwrap_or(TextHash::stand_in(0).id()),
+        given: Given::Round(who.as_ref(), Some(Default::default())),
+    };
+    record.apply(&decide::decide(&record, &evidence, &(&Config::default()).into(), now).events);
+    record.apply(&admin::unlock(&record, None, now));
+    record.merge(&read);
 }

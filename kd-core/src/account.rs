@@ -5,6 +5,10 @@ use std::ffi::CString;
 use nix::errno::Errno;
 use nix::unistd::{Gid, Group, User, getgrouplist};
 
+use crate::config::Config;
+use crate::decide::Groups;
+use crate::ledger::{Ledger, LedgerError};
+
 /// The user database did not answer.
 #[derive(Debug, thiserror::Error)]
 #[error("the user database failed: {0}")]
@@ -27,6 +31,53 @@ pub struct Account {
 }
 
 impl Account {
+    /// A user whom NSS does not know.
+    pub fn unknown(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            uid: None,
+            gid: None,
+        }
+    }
+
+    /// What `config` says of the account. `report` is given each group that does not resolve.
+    pub fn groups(&self, config: &Config, report: impl Fn(UnknownGroup)) -> Groups {
+        Groups {
+            exempt: config.exempts(self, &report),
+            required: config.requires(self, &report),
+        }
+    }
+
+    /// The name that the account's record is under: its own, or the one it had before a rename.
+    pub fn name_in(&self, ledger: &dyn Ledger) -> String {
+        let has_none = || {
+            ledger
+                .outline(&self.name)
+                .is_ok_and(|own| own.is_none_or(|own| own.is_blank()))
+        };
+        // Two names that share a uid are two accounts.
+        let is_former =
+            |name: &String| !Self::resolve(name).is_ok_and(|other| other.uid == self.uid);
+        let holder = self
+            .uid
+            .filter(|_| has_none())
+            .and_then(|uid| ledger.holder(uid));
+        holder
+            .filter(is_former)
+            .unwrap_or_else(|| self.name.clone())
+    }
+
+    /// Has the record follow a rename. If it cannot, the error comes with the name that it keeps.
+    pub fn follow(&self, ledger: &dyn Ledger) -> Result<String, (String, LedgerError)> {
+        let name = self.name_in(ledger);
+        if name != self.name {
+            ledger
+                .rename(&name, &self.name)
+                .map_err(|error| (name, error))?;
+        }
+        Ok(self.name.clone())
+    }
+
     /// Looks `name` up.
     pub fn resolve(name: &str) -> Result<Self, LookupFailed> {
         match User::from_name(name) {
@@ -37,11 +88,7 @@ impl Account {
             }),
             // getpwnam(3) allows these for "no such user".
             Ok(None) | Err(Errno::ENOENT | Errno::ESRCH | Errno::EBADF | Errno::EPERM) => {
-                Ok(Self {
-                    name: name.into(),
-                    uid: None,
-                    gid: None,
-                })
+                Ok(Self::unknown(name))
             }
             Err(errno) => Err(LookupFailed(errno)),
         }

@@ -26,6 +26,9 @@ pub enum Unsuitable {
     /// Showing it would give the password away.
     #[error("The code word is shown on screen, so it must not resemble the password.")]
     LikePassword,
+    /// It could not say who is typing.
+    #[error("Someone else on this account has that code word. Choose another.")]
+    Taken,
 }
 
 /// Checks a newly chosen code word.

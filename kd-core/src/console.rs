@@ -15,6 +15,8 @@ pub enum Question<'a> {
     CodeWord,
     /// The challenge: this text is shown for editing, and erased after Enter.
     Fix(&'a str),
+    /// The step-up, hidden. Its timing is not wanted.
+    Authenticator,
 }
 
 impl Question<'_> {
@@ -24,6 +26,7 @@ impl Question<'_> {
             Self::Password => "Password: ",
             Self::CodeWord => "Code word: ",
             Self::Fix(_) => "Fix the swapped letters: ",
+            Self::Authenticator => "Authenticator code: ",
         }
     }
 }

@@ -4,19 +4,24 @@
 
 use crate::challenge::{self, Unsuitable};
 use crate::console::{Answer, Channel, Console, Question, Times, Unanswered};
-use crate::sample::{Correction, Key, Rhythm, Timing, Typing};
+use crate::history::Reason;
+use crate::ledger::LedgerError;
+use crate::sample::{Correction, Rhythm, Timing};
 use crate::scoring::{self, Unusable};
+use crate::seal::SealError;
 use crate::secret::{MAX_PASSWORD, Secret};
-use crate::template::SealError;
 
 /// Each prompt is asked once, and repeated at most twice.
 const ASKS: usize = 3;
 
-/// Goes with every repeated prompt of a login, whatever went wrong.
+/// Goes with the first prompt of a program's second and later tries, whatever went wrong.
 pub const RECOVERY_HINT: &str =
-    "Locked out? At the first prompt, give a recovery code, a space and your password.";
+    "If you cannot get in, type a recovery code, a space and your password.";
 
-/// Why a dialogue ended early. The text is for the user.
+/// Goes before each further round.
+pub const ONCE_MORE: &str = "Once more, please.";
+
+/// Why a dialogue ended without an acceptance. The text is for the user.
 #[derive(Debug, thiserror::Error)]
 pub enum Stop {
     /// The user or the channel gave up.
@@ -34,8 +39,8 @@ pub enum Stop {
     /// It would reach the next module as something else.
     #[error("A password cannot be empty, hold a NUL or be longer than {MAX_PASSWORD} bytes.")]
     BadPassword,
-    /// During enrollment: not the password that was checked at the start.
-    #[error("That is not the password.")]
+    /// During enrollment: not the password that was given at the start.
+    #[error("That is not the password that you gave at the start.")]
     WrongPassword,
     /// It does not match the stored hash.
     #[error("That is not the code word.")]
@@ -46,9 +51,33 @@ pub enum Stop {
     /// A new code word breaks a rule.
     #[error(transparent)]
     Unsuitable(#[from] Unsuitable),
-    /// The template or the machine failed.
-    #[error(transparent)]
-    Fault(#[from] SealError),
+    /// It is shaped like a code, and is none of the account's.
+    #[error("That recovery code or invitation is wrong, or has been replaced by a newer one.")]
+    WrongCode,
+    /// A code came with nothing after it.
+    #[error("Type the code, a space and your password, all on one line.")]
+    CodeAlone,
+    /// An answer to the authenticator's prompt that no app would give.
+    #[error("An authenticator code has six digits.")]
+    NotSixDigits,
+    /// The decision.
+    #[error("refused: {0}")]
+    Refused(Reason),
+    /// The template or the machine failed. The text is for an administrator.
+    #[error("{0}")]
+    Fault(String),
+}
+
+impl From<SealError> for Stop {
+    fn from(error: SealError) -> Self {
+        Self::Fault(error.to_string())
+    }
+}
+
+impl From<LedgerError> for Stop {
+    fn from(error: LedgerError) -> Self {
+        Self::Fault(error.to_string())
+    }
 }
 
 impl Stop {
@@ -60,8 +89,25 @@ impl Stop {
                 | Self::NoTiming
                 | Self::NoReleases
                 | Self::BadPassword
+                | Self::Refused(_)
                 | Self::Fault(_)
         )
+    }
+
+    /// Its name in the history.
+    pub fn reason(&self) -> Reason {
+        match self {
+            Self::Unanswered(_) => Reason::Unanswered,
+            Self::NoTiming => Reason::NoTiming,
+            Self::NoReleases => Reason::NoReleases,
+            Self::Unusable(_) => Reason::PastedOrMistyped,
+            Self::BadPassword | Self::WrongPassword | Self::CodeAlone => Reason::UnusablePassword,
+            Self::WrongCodeWord | Self::Unfixed | Self::Unsuitable(_) => Reason::CodeWord,
+            Self::WrongCode => Reason::WrongCode,
+            Self::NotSixDigits => Reason::Authenticator,
+            Self::Refused(reason) => *reason,
+            Self::Fault(_) => Reason::Fault,
+        }
     }
 }
 
@@ -69,24 +115,18 @@ impl Stop {
 pub struct Dialogue<'a> {
     console: &'a mut dyn Console,
     require_releases: bool,
-    hint: Option<&'static str>,
-    /// Where the last answer came from.
+    /// Where the last text came from.
     pub channel: Channel,
     /// Shown before the next prompt.
     pub notice: Option<String>,
 }
 
 impl<'a> Dialogue<'a> {
-    /// `hint` is added to every repeated prompt.
-    pub fn new(
-        console: &'a mut dyn Console,
-        require_releases: bool,
-        hint: Option<&'static str>,
-    ) -> Self {
+    /// Over `console`.
+    pub fn new(console: &'a mut dyn Console, require_releases: bool) -> Self {
         Self {
             console,
             require_releases,
-            hint,
             channel: Channel::Untimed,
             notice: None,
         }
@@ -106,14 +146,13 @@ impl<'a> Dialogue<'a> {
         let mut asked = 0;
         loop {
             let answer = self.console.ask(self.notice.take().as_deref(), question)?;
-            self.channel = answer.channel;
+            if question != Question::Authenticator {
+                self.channel = answer.channel;
+            }
             asked += 1;
             match take(self, answer) {
                 Err(stop) if stop.is_fumble() && asked < ASKS => {
-                    self.notice = Some(
-                        self.hint
-                            .map_or(stop.to_string(), |hint| format!("{stop}\n{hint}")),
-                    );
+                    self.notice = Some(stop.to_string())
                 }
                 taken => return taken,
             }
@@ -121,18 +160,19 @@ impl<'a> Dialogue<'a> {
     }
 
     /// The timing of a hidden answer, if there is enough of it to judge.
-    pub fn typing(&self, answer: &Answer) -> Result<Typing, Stop> {
-        let rhythm = self.rhythm(answer)?;
+    pub fn rhythm(&self, answer: &Answer) -> Result<Rhythm, Stop> {
+        let rhythm = self.times(answer)?;
         scoring::check(rhythm)?;
-        Ok(Typing {
-            keys: Key::of(&answer.text),
-            rhythm: rhythm.clone(),
-        })
+        if self.require_releases && rhythm.timing() == Timing::Presses {
+            return Err(Stop::NoReleases);
+        }
+        Ok(rhythm.clone())
     }
 
-    fn rhythm<'b>(&self, answer: &'b Answer) -> Result<&'b Rhythm, Stop> {
+    /// The timing of a hidden answer, if its channel is one that can be judged.
+    pub fn times<'b>(&self, answer: &'b Answer) -> Result<&'b Rhythm, Stop> {
         match &answer.times {
-            Times::Text(rhythm) if self.require_releases && rhythm.timing() == Timing::Presses => {
+            Times::Text(rhythm) if self.require_releases && rhythm.holds.is_empty() => {
                 Err(Stop::NoReleases)
             }
             Times::Text(rhythm) => Ok(rhythm),
@@ -140,37 +180,23 @@ impl<'a> Dialogue<'a> {
         }
     }
 
-    /// Checks an answer to `Password:`, and gives its timing unless it `may_paste`.
-    pub fn password_typing(
+    /// Checks an answer to `Password:`, and gives its timing. If it `may_paste`, it need have none.
+    pub fn password_rhythm(
         &self,
         answer: &Answer,
         may_paste: bool,
-    ) -> Result<Option<Typing>, Stop> {
-        self.rhythm(answer)?;
+    ) -> Result<Option<Rhythm>, Stop> {
+        if !may_paste || answer.times == Times::None {
+            self.times(answer)?;
+        }
         vet_password(&answer.text)?;
-        if may_paste {
-            Ok(None)
-        } else {
-            self.typing(answer).map(Some)
+        match self.rhythm(answer) {
+            Err(_) if may_paste => Ok(None),
+            rhythm => rhythm.map(Some),
         }
     }
 
-    /// Asks for the code word. `recognise` gives `None` for any other text.
-    pub fn code_word<T>(
-        &mut self,
-        mut recognise: impl FnMut(&Secret) -> Result<Option<T>, SealError>,
-    ) -> Result<(Secret, Typing, T), Stop> {
-        self.ask(Question::CodeWord, |dialogue, answer| {
-            if answer.text.is_empty() {
-                return Err(Stop::WrongCodeWord);
-            }
-            let typing = dialogue.typing(&answer)?;
-            let recognised = recognise(&answer.text)?.ok_or(Stop::WrongCodeWord)?;
-            Ok((answer.text, typing, recognised))
-        })
-    }
-
-    /// Shows `code_word`, which has matched its hash, with two letters swapped, until it is fixed.
+    /// Shows `code_word` with two letters swapped, until it is fixed.
     pub fn challenge(&mut self, code_word: &Secret, swap: u32) -> Result<Correction, Stop> {
         let shown = challenge::swapped(
             str::from_utf8(code_word).map_err(|_| Unsuitable::Unprintable)?,
@@ -183,23 +209,28 @@ impl<'a> Dialogue<'a> {
         })
     }
 
-    /// Has the user choose a code word, and type it once more to be sure of it.
-    pub fn choose_code_word(&mut self, password: &Secret) -> Result<Secret, Stop> {
+    /// Has the user choose a code word that `take` accepts, and type it once more to be sure of it.
+    pub fn choose_code_word<T>(
+        &mut self,
+        password: &Secret,
+        mut take: impl FnMut(&Secret) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
         self.notice = Some(
             "Choose a code word: an easy phrase of 16 characters or more, unlike your password.\n\
              It will be shown on screen at each login."
                 .into(),
         );
-        let chosen = self.ask(Question::CodeWord, |_, answer| {
+        let (taken, chosen) = self.ask(Question::CodeWord, |_, answer| {
             challenge::vet(&answer.text, password)?;
-            Ok(answer.text)
+            Ok((take(&answer.text)?, answer.text))
         })?;
         self.notice = Some("Type it again.".into());
         self.ask(Question::CodeWord, |_, answer| {
             (answer.text == chosen)
-                .then_some(answer.text)
+                .then_some(())
                 .ok_or(Stop::WrongCodeWord)
-        })
+        })?;
+        Ok(taken)
     }
 }
 

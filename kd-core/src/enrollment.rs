@@ -1,122 +1,183 @@
-//! Building a template from rounds of the login's own three prompts.
+//! Gathering the rounds of an enrollment, for `kd-enroll` and for an invitation's login.
 
-use std::collections::BTreeSet;
+use std::rc::Rc;
 
+use crate::challenge::Unsuitable;
 use crate::config::Config;
 use crate::console::{Channel, Question};
 use crate::dialogue::{Dialogue, Stop};
+use crate::habits::Voucher;
+use crate::hash::Workspace;
+use crate::opened::{Opened, Text, Typed};
 use crate::random;
-use crate::sample::Typing;
-use crate::scoring::{self, Strength, Text};
+use crate::record::{Enrollment, Event, Mark, Passwords, Record, Who};
+use crate::seal::SealError;
 use crate::secret::Secret;
-use crate::template::{Enrollment, OpenText, SealError, Template};
 use crate::time::Stamp;
 
-/// An enrollment in progress. It lives in memory until it is put into a template.
+/// The rounds that an enrollment has unless more are asked for, and the fewest that can be.
+pub const MIN_SAMPLES: usize = 10;
+
+/// What an enrollment is to be like.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    /// Whose it is.
+    pub person: &'a str,
+    /// It guards from this many rounds.
+    pub samples: usize,
+    /// The password may be pasted.
+    pub code_word_only: bool,
+}
+
+/// An enrollment in progress. It lives in memory until its events are committed.
 pub struct Draft {
-    password: Chosen,
-    code_word: Chosen,
-    code_word_only: bool,
-    channels: BTreeSet<Channel>,
-}
-
-struct Chosen {
-    text: Secret,
-    open: OpenText,
-    last: Option<Typing>,
-}
-
-impl Chosen {
-    fn new(text: Secret) -> Result<Self, SealError> {
-        Ok(Self {
-            open: OpenText::new(&text)?,
-            text,
-            last: None,
-        })
-    }
+    /// Whose it is.
+    pub who: Who,
+    /// The password.
+    pub password: Rc<Text>,
+    /// The code word.
+    pub code_word: Rc<Text>,
+    /// What earlier logins have gathered, if any have.
+    so_far: Enrollment,
+    rounds: Vec<(Typed, Channel)>,
 }
 
 impl Draft {
-    /// Starts from a password that has been checked and a code word that has been vetted.
+    /// Starts a new enrollment of the account of `record`, with a code word that has been vetted.
     pub fn new(
-        password: Secret,
-        code_word: Secret,
-        code_word_only: bool,
-    ) -> Result<Self, SealError> {
+        record: &Record,
+        terms: Terms<'_>,
+        password: Rc<Text>,
+        code_word: &Secret,
+        now: Stamp,
+    ) -> Result<Self, Stop> {
+        let code_word = Text::code_word(code_word, record, &mut Workspace::default())?;
+        if code_word
+            .owners(record)
+            .iter()
+            .any(|who| who.person != terms.person)
+        {
+            return Err(Unsuitable::Taken.into());
+        }
         Ok(Self {
-            password: Chosen::new(password)?,
-            code_word: Chosen::new(code_word)?,
-            code_word_only,
-            channels: BTreeSet::new(),
+            who: Who {
+                person: terms.person.into(),
+                enrollment: record.stamp(now),
+            },
+            password,
+            so_far: Enrollment {
+                code_word: Some(code_word.hash.clone()),
+                code_word_only: terms.code_word_only,
+                needed: terms.samples,
+                ..Enrollment::default()
+            },
+            code_word: code_word.into(),
+            rounds: Vec::new(),
         })
     }
 
-    /// How many rounds have been kept.
-    pub fn rounds(&self) -> usize {
-        self.code_word.open.memory.len()
+    /// Has the user choose a code word, and starts a new enrollment with it.
+    pub fn choose(
+        dialogue: &mut Dialogue<'_>,
+        record: &Record,
+        terms: Terms<'_>,
+        password: &Rc<Text>,
+        now: Stamp,
+    ) -> Result<Self, Stop> {
+        dialogue.choose_code_word(&password.secret, |code_word| {
+            Self::new(record, terms, Rc::clone(password), code_word, now)
+        })
     }
 
-    /// Whether `text` is the password.
-    pub fn is_password(&self, text: &Secret) -> bool {
-        *text == self.password.text
+    /// Goes on with an enrollment that an earlier login began.
+    pub(crate) fn resume(
+        who: Who,
+        so_far: &Enrollment,
+        password: Rc<Text>,
+        code_word: Rc<Text>,
+    ) -> Self {
+        Self {
+            who,
+            password,
+            code_word,
+            so_far: so_far.clone(),
+            rounds: Vec::new(),
+        }
+    }
+
+    /// How many rounds it has.
+    pub fn rounds(&self) -> usize {
+        self.so_far.samples + self.rounds.len()
+    }
+
+    /// How many it needs.
+    pub fn needed(&self) -> usize {
+        self.so_far.needed
     }
 
     /// Asks one round, with or without the `challenge`. If it ends early, nothing of it is kept.
     pub fn round(&mut self, dialogue: &mut Dialogue<'_>, challenge: bool) -> Result<(), Stop> {
         let password = dialogue.ask(Question::Password, |dialogue, answer| {
-            if !self.is_password(&answer.text) {
+            if answer.text != self.password.secret {
                 return Err(Stop::WrongPassword);
             }
-            dialogue.password_typing(&answer, self.code_word_only)
+            dialogue.password_rhythm(&answer, self.so_far.code_word_only)
         })?;
-        let (_, code_word, ()) =
-            dialogue.code_word(|text| Ok((*text == self.code_word.text).then_some(())))?;
+        let code_word = dialogue.ask(Question::CodeWord, |dialogue, answer| {
+            if answer.text != self.code_word.secret {
+                return Err(Stop::WrongCodeWord);
+            }
+            dialogue.rhythm(&answer)
+        })?;
         let swap = u32::from_le_bytes(random::bytes().map_err(SealError::from)?);
-        let correction = challenge
-            .then(|| dialogue.challenge(&self.code_word.text, swap))
-            .transpose()?;
-
-        if let Some(typing) = &password {
-            self.password.open.memory.enroll(&typing.rhythm, None);
-        }
-        self.code_word
-            .open
-            .memory
-            .enroll(&code_word.rhythm, correction.as_ref());
-        (self.password.last, self.code_word.last) = (password, Some(code_word));
-        self.channels.insert(dialogue.channel);
+        let correction = challenge.then(|| dialogue.challenge(&self.code_word.secret, swap));
+        let typed = Typed {
+            password,
+            code_word: Some(code_word),
+            correction: correction.transpose()?,
+        };
+        self.add(typed, dialogue.channel);
         Ok(())
     }
 
-    /// How well the rounds so far would protect.
-    pub fn strength(&self, config: &Config) -> Strength {
-        let texts = [&self.password, &self.code_word].into_iter();
-        let texts = texts.filter_map(|chosen| {
-            Some(Text {
-                memory: &chosen.open.memory,
-                typing: chosen.last.as_ref()?,
-            })
-        });
-        scoring::strength(
-            &config.models,
-            &texts.collect::<Vec<_>>(),
-            config.strictness,
-        )
+    /// Keeps a round that was typed elsewhere.
+    pub fn add(&mut self, typed: Typed, channel: Channel) {
+        self.rounds.push((typed, channel));
     }
 
-    /// Makes this the enrollment of `template`.
-    pub fn put_into(
-        &self,
-        template: &mut Template,
-        config: &Config,
-        now: Stamp,
-    ) -> Result<(), SealError> {
-        let enrollment = Enrollment {
-            code_word_only: self.code_word_only,
-            channels: self.channels.clone(),
-            strength: self.strength(config),
-            ..Enrollment::default()
+    /// What to commit, once the password is known to be right. This is slow work.
+    pub fn events(&self, config: &Config, now: Stamp) -> Result<Vec<Event>, SealError> {
+        let (who, so_far) = (self.who.clone(), &self.so_far);
+        let opened = Opened::new(
+            who.clone(),
+            so_far,
+            Rc::clone(&self.password),
+            Some(Rc::clone(&self.code_word)),
+            &config.models,
+        );
+        let rounds: Vec<_> = self
+            .rounds
+            .iter()
+            .map(|(typed, channel)| (typed, *channel))
+            .collect();
+        let mark = Mark {
+            at: now,
+            nonce: u32::from_le_bytes(random::bytes()?),
         };
-        template.enroll(enrollment, &self.password.open, &self.code_word.open, now)
+        Ok(vec![
+            Event::PasswordAccepted(Passwords::accepted(
+                &self.password.hash,
+                rounds.len(),
+                who.enrollment.next(now),
+            )),
+            Event::Began {
+                who,
+                code_word: so_far.code_word.clone(),
+                code_word_only: so_far.code_word_only,
+                needed: so_far.needed,
+                finished: false,
+            },
+            opened.learn(&rounds, Voucher::Enrollment, config, mark)?,
+        ])
     }
 }

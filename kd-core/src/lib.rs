@@ -1,26 +1,30 @@
-//! Everything pam_keystroke decides: timings become features, models weigh them, and a login
-//! reaches a verdict. Terminals and PAM live in other crates.
+//! A login in three steps: the [`dialogue`] collects evidence, [`decide`] turns it into an answer and
+//! events, and a [`ledger`] records them. The mathematics, terminals and PAM live in other crates.
 
 #![forbid(unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 #[cfg(target_os = "linux")]
 pub mod account;
-pub mod attempt;
+pub mod authenticator;
 pub mod challenge;
 pub mod config;
 pub mod console;
+pub mod decide;
 pub mod dialogue;
 pub mod enrollment;
 pub mod hash;
+pub mod history;
+pub mod ledger;
 #[cfg(target_os = "linux")]
 pub mod login;
+pub mod opened;
 pub mod random;
+pub mod record;
 pub mod reply;
 pub mod script;
+pub mod seal;
 pub mod secret;
-pub mod store;
-pub mod template;
 pub mod trusted;
 
-pub use kd_rhythm::{model, sample, scoring, synthetic, time};
+pub use kd_rhythm::{habits, model, running, sample, scoring, synthetic, time};

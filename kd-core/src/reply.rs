@@ -13,9 +13,9 @@ use data_encoding::BASE64URL_NOPAD;
 use zeroize::Zeroizing;
 
 use crate::console::{Answer, Channel, Question, Times, Unanswered};
+use crate::record::starts_with_code;
 use crate::sample::{Correction, Edit, Key, Rhythm, Stroke};
 use crate::secret::Secret;
-use crate::template::starts_with_code;
 
 /// ssh cuts a reply to this many bytes. sudo cuts it to 511.
 pub const MAX_REPLY: usize = 1023;

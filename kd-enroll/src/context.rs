@@ -6,7 +6,7 @@ use std::{fs, process::ExitCode};
 
 use anyhow::{Result, bail};
 use kd_core::config::Config;
-use kd_core::store::Store;
+use kd_core::ledger::Files;
 
 /// The exit status for "no": refused, not enrolled, or something found.
 pub const NO: u8 = 1;
@@ -31,7 +31,7 @@ pub struct Context {
 impl Context {
     /// The settings as the module reads them. Its problems go to standard error.
     pub fn settings(&self, service: Option<&str>) -> Config {
-        let store = Store::new(self.store.as_deref());
+        let store = Files::new(self.store.as_deref());
         reported(Config::in_force(
             self.config.as_deref(),
             store.folder(),
@@ -46,8 +46,8 @@ impl Context {
     }
 
     /// The store, if this user may look into it.
-    pub fn open_store(&self) -> Result<Store> {
-        let store = Store::new(self.store.as_deref());
+    pub fn open_store(&self) -> Result<Files> {
+        let store = Files::new(self.store.as_deref());
         let denied = fs::read_dir(store.folder())
             .is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
         if denied || self.store.is_none() && !nix::unistd::geteuid().is_root() {
@@ -62,7 +62,7 @@ impl Context {
 
 fn reported(config: Config) -> Config {
     for problem in &config.problems {
-        eprintln!(
+        complain!(
             "kd-enroll: configuration: {}",
             kd_terminal::view::printable(problem)
         );

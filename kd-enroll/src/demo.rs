@@ -2,17 +2,20 @@
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
+use std::rc::Rc;
 
 use anyhow::Result;
 use kd_core::config::Config;
 use kd_core::console::{Question, Unanswered};
 use kd_core::dialogue::{Dialogue, Stop, vet_password};
-use kd_core::enrollment::Draft;
+use kd_core::enrollment::{Draft, MIN_SAMPLES, Terms};
+use kd_core::hash::Workspace;
+use kd_core::opened::Text;
+use kd_core::record::{Record, SOLE};
 use kd_core::sample::Timing;
 use kd_core::script::Script;
 use kd_core::secret::Secret;
 use kd_core::synthetic::Typist;
-use kd_core::template::{MIN_SAMPLES, Template};
 use kd_core::time::Stamp;
 
 use crate::context::Context;
@@ -43,24 +46,33 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         .flatten();
     match terminal {
         None => simulate(&config)?,
-        Some(mut terminal) => {
-            match by_hand(&mut Dialogue::new(&mut terminal, false, None), &config) {
-                Err(error)
-                    if matches!(
-                        error.downcast_ref(),
-                        Some(Stop::Unanswered(Unanswered::Interrupted))
-                    ) => {}
-                ended => ended?,
-            }
-        }
+        Some(mut terminal) => match by_hand(&mut Dialogue::new(&mut terminal, false), &config) {
+            Err(error)
+                if matches!(
+                    error.downcast_ref(),
+                    Some(Stop::Unanswered(Unanswered::Interrupted))
+                ) => {}
+            ended => ended?,
+        },
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn finished(draft: &Draft, config: &Config) -> Result<Template> {
-    let mut template = Template::new("demo")?;
-    draft.put_into(&mut template, config, Stamp::now())?;
-    Ok(template)
+const TERMS: Terms<'_> = Terms {
+    person: SOLE,
+    samples: MIN_SAMPLES,
+    code_word_only: false,
+};
+
+fn hashed(password: &Secret) -> Result<Rc<Text>> {
+    Ok(Text::among(password, &[], &mut Workspace::default())?.into())
+}
+
+fn finished(draft: &Draft, config: &Config) -> Result<Record> {
+    Ok(sitting::with(
+        &Record::default(),
+        &draft.events(config, Stamp::now())?,
+    ))
 }
 
 fn by_hand(dialogue: &mut Dialogue<'_>, config: &Config) -> Result<()> {
@@ -72,28 +84,31 @@ fn by_hand(dialogue: &mut Dialogue<'_>, config: &Config) -> Result<()> {
     let password = dialogue.ask(Question::Password, |_, answer| {
         vet_password(&answer.text).map(|()| answer.text)
     })?;
-    let code_word = dialogue.choose_code_word(&password)?;
-    let mut draft = Draft::new(password, code_word, false).map_err(Stop::from)?;
+    let mut draft = Draft::choose(
+        dialogue,
+        &Record::default(),
+        TERMS,
+        &hashed(&password)?,
+        Stamp::now(),
+    )?;
     dialogue.tell("\nType both as you always would. To fix the swapped letters, edit them, or press Ctrl-U and retype.");
     sitting::rounds(dialogue, &mut draft, MIN_SAMPLES, CHALLENGES)?;
     let template = finished(&draft, config)?;
 
     dialogue.tell(
         "\nEnrolled. Now log in; then tell a friend both texts, and let them try. An empty password ends this.\n\
-         A real enrollment has twice the rounds and a password you know by heart, so it does better.",
+         A real enrollment has a password you know by heart, so it does better.",
     );
     loop {
         dialogue.tell("");
         match sitting::trial(dialogue, &template, config) {
-            Ok((attempt, verdict)) => {
-                dialogue.tell(&format!(
-                    "\n{}\n{}",
-                    drawing::draw(&attempt),
-                    sitting::outcome(&attempt, verdict, config)
-                ));
-            }
+            Ok(trial) if trial.tally.is_none() => dialogue.tell(&sitting::outcome(&trial)),
+            Ok(trial) => dialogue.tell(&format!(
+                "\n{}\n{}",
+                drawing::draw(&trial),
+                sitting::outcome(&trial)
+            )),
             Err(Stop::BadPassword) => return Ok(()),
-            Err(stop) if stop.is_fumble() => dialogue.tell(&format!("Refused. {stop}")),
             Err(stop) => return Err(stop.into()),
         }
     }
@@ -109,18 +124,24 @@ fn simulate(config: &Config) -> Result<()> {
         timing: Timing::Presses,
     };
 
-    println!(
+    say!(
         "Simulation with synthetic typists. It shows how a login works, and says nothing about accuracy."
     );
-    println!("A synthetic owner enrolls \"{PASSWORD}\" and \"{CODE_WORD}\" in {ROUNDS} rounds.");
+    say!("A synthetic owner enrolls \"{PASSWORD}\" and \"{CODE_WORD}\" in {ROUNDS} rounds.");
     let mut owner = typist(0);
-    let mut draft = Draft::new(
-        Secret::new(&owner.password)?,
+    let (password, code_word) = (
+        hashed(&Secret::new(&owner.password)?)?,
         Secret::new(&owner.code_word)?,
-        false,
+    );
+    let mut draft = Draft::new(
+        &Record::default(),
+        TERMS,
+        password,
+        &code_word,
+        Stamp::now(),
     )?;
     sitting::rounds(
-        &mut Dialogue::new(&mut owner, false, None),
+        &mut Dialogue::new(&mut owner, false),
         &mut draft,
         ROUNDS,
         ROUNDS,
@@ -135,19 +156,11 @@ fn simulate(config: &Config) -> Result<()> {
     {
         let mut accepted = 0;
         for login in 0..LOGINS {
-            let (attempt, verdict) = sitting::trial(
-                &mut Dialogue::new(&mut script, false, None),
-                &template,
-                config,
-            )?;
-            accepted += usize::from(sitting::passed(&attempt, verdict));
+            let trial = sitting::trial(&mut Dialogue::new(&mut script, false), &template, config)?;
+            accepted += usize::from(trial.passed());
             if login == 0 && tally.len() < 2 {
-                println!("\n== {name} logs in, with the right password and code word\n");
-                println!(
-                    "{}\n{}",
-                    drawing::draw(&attempt),
-                    sitting::outcome(&attempt, verdict, config)
-                );
+                say!("\n== {name} logs in, with the right password and code word\n");
+                say!("{}\n{}", drawing::draw(&trial), sitting::outcome(&trial));
             }
         }
         tally.push([
@@ -156,7 +169,7 @@ fn simulate(config: &Config) -> Result<()> {
             format!("accepted {accepted} of {LOGINS} times"),
         ]);
     }
-    println!();
+    say!();
     show::table(tally);
     Ok(())
 }

@@ -1,21 +1,16 @@
 //! An attempt drawn against its template, key by key. Keys are numbered, never named.
 
-use kd_core::attempt::Attempt;
-use kd_core::scoring::{self, Deviations};
+use kd_core::login::Trial;
+use kd_core::scoring::Deviations;
 
 /// A track reaches this many of the owner's spreads each way, three characters to a spread.
 const REACH: f32 = 4.0;
 const TRACK: &str = "......[.....|.....]......";
 
-/// Every text of `attempt` that the template can judge.
-pub fn draw(attempt: &Attempt) -> String {
-    let texts = [
-        ("Password", attempt.password()),
-        ("Code word", attempt.code_word()),
-    ];
-    let drawn = texts
-        .into_iter()
-        .filter_map(|(title, text)| Some(chart(title, &scoring::deviations(&text?))));
+/// Every text of a trial's last round that the template can judge.
+pub fn draw(trial: &Trial) -> String {
+    let texts = ["Password", "Code word"].into_iter().zip(&trial.deviations);
+    let drawn = texts.filter_map(|(title, deviations)| Some(chart(title, deviations.as_ref()?)));
     drawn
         .chain(["o is this attempt, | the owner's usual time, and [ ] the usual range.".into()])
         .collect()

@@ -7,7 +7,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 use kd_core::account::Account;
-use kd_core::template::{Texts, bundle};
+use kd_core::ledger::Ledger;
+use kd_core::record::export;
 use tempfile::NamedTempFile;
 
 use crate::context::{Context, answer};
@@ -15,7 +16,7 @@ use crate::manage::not_enrolled;
 
 /// Write templates out, for `import` on another machine
 ///
-/// An export holds password hashes: guard it as you do /etc/shadow. A damaged template is named and
+/// An export holds password hashes: guard it as you do /etc/shadow. Whatever is damaged is named and
 /// left out, and the exit status is then 1.
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,40 +29,46 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
+    store.check_that_it_is_one()?;
     let mut users = if args.users.is_empty() {
         store.users()?
     } else {
         Vec::new()
     };
     for user in &args.users {
-        let user = Account::resolve(user)?.name;
-        if let Ok(None) = store.header(&user) {
+        let user = Account::resolve(user)?.name_in(&store);
+        if let Ok(None) = store.outline(&user) {
             return Ok(not_enrolled(&user));
         }
         users.push(user);
     }
 
     let mut complete = true;
-    let templates = users.iter().filter_map(|user| {
-        let fault = match store.read(user) {
-            Ok(Some(template)) if matches!(template.texts, Texts::Damaged(_)) => {
-                "its timing is damaged".into()
+    let records = users.iter().filter_map(|user| {
+        let record = store.read(user);
+        match &record {
+            Err(error) => complain!("kd-enroll: left out {user:?}: {error}"),
+            // Its spent and revoked codes must still reach the other machines.
+            Ok(Some(record))
+                if record
+                    .enrollments()
+                    .any(|(_, enrollment)| enrollment.is_damaged()) =>
+            {
+                complain!("kd-enroll: left out the timing of {user:?}, which is damaged");
             }
-            Ok(template) => return template,
-            Err(error) => error.to_string(),
-        };
-        eprintln!("kd-enroll: left out {user:?}: {fault}");
+            Ok(_) => return record.ok().flatten(),
+        }
         complete = false;
-        None
+        record.ok().flatten()
     });
     let write = |out: &mut dyn Write| {
         let mut out = BufWriter::new(out);
-        bundle::write(&mut out, templates)?;
+        export::write(&mut out, records)?;
         out.flush()
     };
     match args.output.filter(|path| path != Path::new("-")) {
         Some(path) => replace(&path, write).with_context(|| format!("cannot write {path:?}"))?,
-        None => write(&mut io::stdout().lock())?,
+        None => write(&mut io::stdout().lock()).context("cannot write to standard output")?,
     }
     Ok(answer(complete))
 }

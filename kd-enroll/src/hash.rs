@@ -68,9 +68,9 @@ pub fn run(args: Args, _: &Context) -> Result<ExitCode> {
         return Ok(answer(matches != Some(false)));
     }
     match matches {
-        None => println!("{hash}"),
-        Some(true) => println!("The text matches."),
-        Some(false) => println!("The text does not match."),
+        None => say!("{hash}"),
+        Some(true) => say!("The text matches."),
+        Some(false) => say!("The text does not match."),
     }
     if args.tests {
         let rows = tests.map(|(test, value, limit)| {
@@ -81,14 +81,14 @@ pub fn run(args: Args, _: &Context) -> Result<ExitCode> {
                 if value <= limit { "pass" } else { "FAIL" }.into(),
             ]
         });
-        println!();
+        say!();
         show::table(
             [["TEST", "VALUE", "LIMIT", ""].map(String::from)]
                 .into_iter()
                 .chain(rows),
         );
         if let [first, .., last] = evolution.fitness[..] {
-            println!(
+            say!(
                 "\nBest fitness: {first} at first, {last} after {} generations.",
                 evolution.fitness.len() - 1
             );

@@ -1,25 +1,31 @@
 //! `kd-enroll import`.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use kd_core::account::Account;
-use kd_core::template::{Template, bundle};
+use kd_core::decide::admin;
+use kd_core::ledger::{Files, Ledger, LedgerError};
+use kd_core::random;
+use kd_core::record::{Event, Record, export};
 use kd_core::time::Stamp;
 use serde_json::json;
 
-use crate::context::Context;
+use crate::context::{Context, answer};
 use crate::show;
+
+/// The most that one import reads: several times an export of 100,000 users.
+const MAX_GIB: u64 = 32;
 
 /// Merge exports into this machine's templates
 ///
-/// Spent codes stay spent, counts are kept, the newer timing wins whole, and an old export undoes
-/// nothing. Unless every export is intact, nothing is written. Importing twice is harmless.
+/// Samples, refusals and spent codes from both sides are kept, and an old export undoes nothing. A
+/// template that is damaged here is mended. Unless every export is intact, nothing is written.
+/// Importing twice is harmless. If a user cannot be merged, the rest are, and the exit status is 1.
 #[derive(clap::Args)]
 pub struct Args {
     /// The exports; - is standard input
@@ -33,68 +39,124 @@ pub struct Args {
     json: bool,
 }
 
-fn read(path: &Path) -> Result<Vec<Template>> {
-    Ok(match path == Path::new("-") {
-        true => bundle::read(&mut io::stdin().lock())?,
-        false => bundle::read(&mut BufReader::new(File::open(path)?))?,
-    })
+/// Copies whatever is read through it.
+struct Tee<R, W>(R, W);
+
+impl<R: Read, W: Write> Read for Tee<R, W> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(bytes)?;
+        self.1.write_all(&bytes[..count])?;
+        Ok(count)
+    }
+}
+
+fn each_record(export: impl BufRead, mut take: impl FnMut(Record)) -> Result<()> {
+    let mut reader = export::Reader::new(export);
+    while let Some(record) = reader.record()? {
+        take(record);
+    }
+    Ok(())
+}
+
+/// Checks the export at `path` to its end, and gives it back to be read again. One that comes
+/// through a pipe waits in a file without a name, so that memory does not grow with it.
+fn checked(path: &Path, store: &Files) -> Result<File> {
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin().lock())
+    } else {
+        let mut file = File::open(path)?;
+        if file.metadata()?.is_file() {
+            each_record(BufReader::new(&file), drop)?;
+            file.rewind()?;
+            return Ok(file);
+        }
+        Box::new(file)
+    };
+    let mut copy = tempfile::tempfile_in(store.folder()).or_else(|_| tempfile::tempfile())?;
+    let mut tee = Tee(source.take(MAX_GIB << 30), BufWriter::new(&copy));
+    let read = each_record(BufReader::new(&mut tee), drop);
+    ensure!(tee.0.limit() > 0, "it is larger than {MAX_GIB} GiB");
+    read?;
+    tee.1.flush()?;
+    drop(tee);
+    copy.rewind()?;
+    Ok(copy)
+}
+
+/// Merges one record, and says whether that changed anything.
+fn merge(store: &Files, theirs: Record, dry_run: bool) -> Result<bool> {
+    let user = theirs.user.clone();
+    store.template_path(&user)?;
+    let ours = match store.read(&user) {
+        Err(LedgerError::Read(..) | LedgerError::Misplaced(..)) if dry_run => return Ok(true),
+        Err(error) => {
+            let kept = store.mend(&user)?.ok_or(error)?;
+            complain!("kd-enroll: mended {user:?}, whose damaged template is now {kept:?}");
+            store.read(&user)?
+        }
+        ours => ours?,
+    };
+    let mut merged = ours.clone().unwrap_or_else(|| Record::new(&user));
+    merged.merge(&theirs);
+    if dry_run || ours.as_ref() == Some(&merged) {
+        return Ok(ours != Some(merged));
+    }
+    // An enrollment from elsewhere is of whoever has the name now.
+    let is_new = |(who, _)| {
+        ours.as_ref()
+            .is_none_or(|ours| ours.enrollment(&who).is_none())
+    };
+    let is_unbound = merged.local.uid.value.is_none() && !merged.is_blank();
+    let is_replaced = merged.enrollments().next().is_some() && merged.enrollments().all(is_new);
+    let uid = if is_unbound || is_replaced {
+        Account::resolve(&user)?.uid
+    } else {
+        None
+    };
+    let random = u32::from_le_bytes(random::bytes()?);
+    let mut events = admin::bind(&merged, uid, random, Stamp::now());
+    events.push(Event::Merged(theirs.into()));
+    store.commit(&user, &mut |_| events.clone())?;
+    Ok(true)
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let (store, now) = (context.open_store()?, Stamp::now());
-    let mut incoming = BTreeMap::<String, Template>::new();
-    for path in &args.files {
-        for template in read(path).with_context(|| format!("nothing was imported from {path:?}"))? {
-            match incoming.entry(template.header.user.clone()) {
-                Entry::Occupied(mut earlier) => _ = earlier.get_mut().merge(&template, now),
-                Entry::Vacant(first) => _ = first.insert(template),
-            }
-        }
-    }
+    let store = context.open_store()?;
+    let check = |path: &PathBuf| {
+        checked(path, &store).with_context(|| format!("nothing was imported from {path:?}"))
+    };
+    let exports: Vec<_> = args.files.iter().map(check).collect::<Result<_>>()?;
 
-    // Every template is read before any is written, so that a fault here changes nothing either.
-    let mut changed = Vec::new();
-    for (user, theirs) in &incoming {
-        store
-            .template_path(user)
-            .with_context(|| format!("nothing was imported, because of {user:?}"))?;
-        let ours = store
-            .read(user)
-            .context("nothing was imported; to restore a damaged template, delete it first")?;
-        if ours.is_none_or(|mut ours| ours.merge(theirs, now)) {
-            changed.push(user);
-        }
-    }
-    for (done, &user) in changed.iter().enumerate().filter(|_| !args.dry_run) {
-        let merge = || -> Result<()> {
-            let mut locked = store.lock(user)?;
-            locked.template.merge(&incoming[user], now);
-            if locked.template.header.local.uid.is_none() && !locked.template.header.is_blank() {
-                locked.template.header.local.uid = Account::resolve(user)?.uid;
+    let [mut users, mut changed, mut failed] = <[BTreeSet<String>; 3]>::default();
+    for export in exports {
+        each_record(BufReader::new(export), |record| {
+            let user = record.user.clone();
+            users.insert(user.clone());
+            match merge(&store, record, args.dry_run) {
+                Ok(false) => {}
+                Ok(true) => _ = changed.insert(user),
+                Err(error) => {
+                    complain!("kd-enroll: left out {user:?}: {error:#}");
+                    failed.insert(user);
+                }
             }
-            Ok(locked.save()?)
-        };
-        merge().with_context(|| {
-            format!(
-                "{done} of {} templates were merged; import again to finish",
-                changed.len()
-            )
         })?;
     }
+    ensure!(users.is_empty() || failed != users, "nothing was imported");
 
     if args.json {
-        show::json(
-            &json!({ "changed": !changed.is_empty(), "users": incoming.len(), "changed_users": changed }),
-        )?;
+        show::json(&json!({
+            "changed": !changed.is_empty(), "users": users.len(), "changed_users": changed, "failed_users": failed,
+        }))?;
     } else if changed.is_empty() {
-        println!("Nothing changed.");
+        say!("Nothing changed.");
     } else {
         let verb = if args.dry_run {
             "Would change"
         } else {
             "Changed"
         };
-        println!("{verb} {} of {} templates.", changed.len(), incoming.len());
+        say!("{verb} {} of {} templates.", changed.len(), users.len());
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(answer(failed.is_empty()))
 }

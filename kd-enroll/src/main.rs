@@ -1,5 +1,10 @@
 //! The `kd-enroll` command.
 
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+#[macro_use]
+mod output;
+
 mod context;
 mod demo;
 mod doctor;
@@ -85,7 +90,7 @@ fn main() -> ExitCode {
         Command::Hash(args) => hash::run(args, &context),
     };
     result.unwrap_or_else(|error| {
-        eprintln!("kd-enroll: {error:#}");
+        complain!("kd-enroll: {error:#}");
         ExitCode::from(2)
     })
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use kd_core::account::Account;
 use kd_core::console::Channel;
-use kd_core::store::Event;
+use kd_core::history::{Entry, Reason};
+use kd_core::ledger::Ledger;
 use kd_core::time::Stamp;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -43,27 +44,43 @@ struct Line {
 
 #[derive(Default, Serialize)]
 struct Counts {
+    /// Those whose typing was judged.
     logins: usize,
+    /// Their rounds.
+    rounds: usize,
+    /// Those of them that another factor let in.
+    fallbacks: usize,
+    /// Those of them that were refused.
     refused: usize,
+    /// Tries that ended before any typing could be judged, or that had none to judge.
+    unjudged: usize,
+    /// Why tries were refused, judged or not.
     reasons: BTreeMap<String, usize>,
     unknown_password: usize,
 }
 
-fn lines(user: &str, events: impl Iterator<Item = Event>) -> Vec<Line> {
+fn lines(user: &str, entries: impl Iterator<Item = Entry>) -> Vec<Line> {
     let mut groups = BTreeMap::<_, Counts>::new();
-    for event in events {
+    for entry in entries {
+        let rounds = entry.judged_rounds();
         let counts = groups
-            .entry((event.service, event.channel, event.audit))
+            .entry((entry.service, entry.channel, entry.audit))
             .or_default();
-        if !event.accepted && event.known_password == Some(false) {
+        if !entry.accepted && entry.known_password == Some(false) {
             counts.unknown_password += 1;
             continue;
         }
-        counts.logins += 1;
-        if !event.accepted {
-            counts.refused += 1;
-            *counts.reasons.entry(event.reason).or_default() += 1;
+        if !entry.accepted {
+            *counts.reasons.entry(entry.reason.to_string()).or_default() += 1;
         }
+        if rounds == 0 {
+            counts.unjudged += 1;
+            continue;
+        }
+        counts.logins += 1;
+        counts.rounds += rounds;
+        counts.refused += usize::from(!entry.accepted);
+        counts.fallbacks += usize::from(entry.accepted && entry.reason != Reason::Rhythm);
     }
     let line = |((service, channel, audit), counts)| Line {
         user: user.into(),
@@ -78,7 +95,7 @@ fn lines(user: &str, events: impl Iterator<Item = Event>) -> Vec<Line> {
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
     let users = match &args.user {
-        Some(user) => vec![Account::resolve(user)?.name],
+        Some(user) => vec![Account::resolve(user)?.name_in(&store)],
         None => store.users_with_history()?,
     };
     let start = args
@@ -104,10 +121,20 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     if args.json {
         show::json(&lines)?;
     } else if lines.is_empty() {
-        println!("No logins are on record.");
+        say!("No logins are on record.");
     } else {
         let headings = [
-            "USER", "SERVICE", "CHANNEL", "MODE", "LOGINS", "REFUSED", "", "WHY",
+            "USER",
+            "SERVICE",
+            "CHANNEL",
+            "MODE",
+            "LOGINS",
+            "ROUNDS",
+            "FALLBACKS",
+            "REFUSED",
+            "",
+            "UNJUDGED",
+            "WHY",
         ]
         .map(String::from);
         show::table([headings].into_iter().chain(lines.iter().map(row)));
@@ -118,8 +145,10 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             total(|counts| counts.logins),
             total(|counts| counts.refused),
         );
-        println!("\n{refused} of {logins} logins were refused, or in audit mode would have been.");
-        println!(
+        say!(
+            "\n{refused} of {logins} judged logins were refused, or in audit mode would have been."
+        );
+        say!(
             "Refused with an unknown password, and not counted above: {}.",
             total(|counts| counts.unknown_password)
         );
@@ -135,7 +164,7 @@ fn row(
         mode,
         counts,
     }: &Line,
-) -> [String; 8] {
+) -> [String; 11] {
     let percent = 100.0 * counts.refused as f64 / counts.logins.max(1) as f64;
     let reasons: Vec<_> = counts
         .reasons
@@ -148,8 +177,11 @@ fn row(
         channel.name().into(),
         (*mode).into(),
         counts.logins.to_string(),
+        format!("{:.2}", counts.rounds as f64 / counts.logins.max(1) as f64),
+        counts.fallbacks.to_string(),
         format!("{} ({percent:.0}%)", counts.refused),
         show::bar(counts.refused, counts.logins),
+        counts.unjudged.to_string(),
         reasons.join(", "),
     ]
 }

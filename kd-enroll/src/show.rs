@@ -1,13 +1,13 @@
 //! Output that several subcommands share.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use kd_core::scoring::Strength;
 use kd_terminal::view::printable;
 use unicode_width::UnicodeWidthStr;
 
 /// Prints `value` as one JSON document.
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
-    println!("{}", serde_json::to_string_pretty(value)?);
+    say!("{}", serde_json::to_string_pretty(value)?);
     Ok(())
 }
 
@@ -32,7 +32,7 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) {
         text += cells.collect::<String>().trim_end();
         text += "\n";
     }
-    print!("{text}");
+    crate::output::print(format_args!("{text}"));
 }
 
 /// `part` of `whole`, as a bar 20 characters long. Any part at all shows.
@@ -71,11 +71,18 @@ pub fn strength(strength: Strength) -> [[String; 2]; 2] {
     ]
 }
 
-/// Prints recovery codes, which can never be shown again.
-pub fn recovery_codes(codes: &[String]) {
-    println!("Recovery codes. Each works once, and they are not shown again:\n");
-    for code in codes {
-        println!("    {code}");
-    }
-    println!("\nTo use one, type it, a space and the password at the first prompt.");
+/// Recovery codes, with how to use them.
+pub fn recovery_codes(codes: &[String]) -> String {
+    format!(
+        "Recovery codes. Each works once, and they are not shown again:\n\n    {}\n\n\
+         To use one, type it, a space and the password at the first prompt.",
+        codes.join("\n    ")
+    )
+}
+
+/// Prints new codes, which can never be shown again.
+pub fn once(text: &dyn std::fmt::Display) -> Result<()> {
+    crate::output::write(format_args!("{text:#}\n")).context(
+        "the new codes are in force, but cannot be written to standard output; issue them again",
+    )
 }

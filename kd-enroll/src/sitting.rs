@@ -1,13 +1,12 @@
 //! A user at a console, taken through enrollment rounds and trial logins. Nothing here is stored.
 
 use anyhow::{Context as _, Result};
-use kd_core::attempt::Attempt;
 use kd_core::config::Config;
-use kd_core::console::Question;
 use kd_core::dialogue::{Dialogue, Stop};
 use kd_core::enrollment::Draft;
-use kd_core::scoring::Verdict;
-use kd_core::template::Template;
+use kd_core::history::Reason;
+use kd_core::login::{self, Trial};
+use kd_core::record::{Event, Record};
 use kd_terminal::{Options, Terminal};
 
 use crate::show;
@@ -51,40 +50,47 @@ pub fn rounds(
     Ok(())
 }
 
-/// One whole login against `template`. The verdict is `None` while that is still being built.
-pub fn trial(
-    dialogue: &mut Dialogue<'_>,
-    template: &Template,
-    config: &Config,
-) -> Result<(Attempt, Option<Verdict>), Stop> {
-    let may_paste = template.header.pastes_password();
-    let (typing, password) = dialogue.ask(Question::Password, |dialogue, answer| {
-        Ok((dialogue.password_typing(&answer, may_paste)?, answer.text))
-    })?;
-    let mut attempt = Attempt::begin(template, &password, typing)?;
-    attempt.complete(dialogue, template, &password, config)?;
-    let verdict = attempt.verdict(&[], config);
-    Ok((attempt, verdict))
+/// The record that `events` would make of `record`.
+pub fn with(record: &Record, events: &[Event]) -> Record {
+    let mut record = record.clone();
+    record.apply(events);
+    record
 }
 
-/// Whether a trial had the enrolled password and passed.
-pub fn passed(attempt: &Attempt, verdict: Option<Verdict>) -> bool {
-    attempt.known_password && verdict.is_some_and(|verdict| verdict.refusal.is_none())
+/// A trial login, unless the dialogue was broken off or could not be judged.
+pub fn trial(dialogue: &mut Dialogue<'_>, record: &Record, config: &Config) -> Result<Trial, Stop> {
+    let mut trial = login::trial(dialogue, record, config);
+    match trial
+        .refusal
+        .take_if(|stop| !stop.is_fumble() && !matches!(stop, Stop::Refused(_)))
+    {
+        Some(stop) => Err(stop),
+        None => Ok(trial),
+    }
 }
 
 /// A trial's outcome, in a sentence.
-pub fn outcome(attempt: &Attempt, verdict: Option<Verdict>, config: &Config) -> String {
-    let Some(verdict) = verdict else {
-        return "No verdict: logins are still building this template.".into();
+pub fn outcome(trial: &Trial) -> String {
+    let rounds = match trial.rounds {
+        1 => "1 round".into(),
+        rounds => format!("{rounds} rounds"),
     };
-    let score = format!(
-        "score {:+.2}, needed {:+.2}",
-        verdict.score,
-        attempt.strictness(config).threshold()
-    );
-    match verdict.refusal {
-        _ if !attempt.known_password => "Refused: that is not the enrolled password.".into(),
-        None => format!("Accepted ({score})."),
-        Some(reason) => format!("Refused: {reason} ({score})."),
+    match &trial.refusal {
+        Some(Stop::Refused(Reason::NeedsInvitation)) => {
+            "No verdict: this enrollment is not finished.".into()
+        }
+        Some(stop) if stop.is_fumble() => format!("Refused. {stop}"),
+        _ if !trial.known_password => "Refused: that is not the enrolled password.".into(),
+        None => format!("Accepted after {rounds}."),
+        Some(Stop::Refused(Reason::Replay)) => {
+            "Refused: that was a replay of an earlier sample.".into()
+        }
+        Some(Stop::Refused(Reason::ExtremeTiming)) => {
+            "Refused: that was extreme timing, unlike anyone's.".into()
+        }
+        Some(Stop::Refused(Reason::Rhythm)) => {
+            format!("Refused after {rounds}: the rhythm is not the owner's.")
+        }
+        Some(_) => "Refused: only typing counts in a trial.".into(),
     }
 }

@@ -5,9 +5,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use kd_core::account::Account;
 use kd_core::console::Channel;
+use kd_core::ledger::Ledger;
+use kd_core::record::{Enrollment, Person, Record, SOLE, State};
+use kd_core::running::{BUDGET, Test};
 use kd_core::scoring::Strength;
-use kd_core::template::{Counter, Header, State, TRIES, Texts};
-use kd_core::time::Stamp;
+use kd_core::time::{DAY, Stamp};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -49,17 +51,18 @@ struct Status {
     unknown_password_locked_until: Option<String>,
     codes_left: usize,
     invited_until: Option<String>,
-    learning_until: Option<String>,
+    /// Always null: nobody lapses.
+    learning_until: (),
     exempt_until: Option<String>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (store, now) = (context.open_store()?, Stamp::now());
     let Some(user) = args.user else {
-        let read = |user: String| match store.header(&user) {
-            Ok(header) => header
-                .filter(|header| !header.is_blank())
-                .map(|header| Status::of(header, now)),
+        let read = |user: String| match store.outline(&user) {
+            Ok(record) => record
+                .filter(|record| !record.is_blank())
+                .map(|record| Status::of(&record, now)),
             Err(error) => Some(
                 Status {
                     user,
@@ -71,7 +74,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         let all: Vec<_> = store.users()?.into_par_iter().filter_map(read).collect();
         match args.json {
             true => show::json(&all)?,
-            false if all.is_empty() => println!("Nobody is enrolled."),
+            false if all.is_empty() => say!("Nobody is enrolled."),
             false => show::table(
                 [HEADINGS.map(String::from)]
                     .into_iter()
@@ -87,21 +90,17 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         state: State::NotEnrolled.name(),
         ..Status::default()
     };
-    let status = match store.read(&account.name) {
+    let status = match store.read(&account.name_in(&store)) {
         Ok(None) => nobody,
         Err(error) => nobody.damaged(error.to_string()),
-        Ok(Some(template)) => {
-            let foreign = template.header.state(now) != State::NotEnrolled
-                && template.header.is_for_another(account.uid);
-            let status = Status::of(template.header, now);
-            match template.texts {
-                Texts::Damaged(_) => {
-                    status.damaged("the timing is damaged; only recovery codes work".into())
-                }
-                _ if foreign => {
-                    status.damaged("the template was made for another uid of this name".into())
-                }
-                _ => status,
+        Ok(Some(record)) => {
+            let status = Status {
+                user: account.name,
+                ..Status::of(&record, now)
+            };
+            match record.state(now) != State::NotEnrolled && record.is_for_another(account.uid) {
+                true => status.damaged("the template was made for another uid of this name".into()),
+                false => status,
             }
         }
     };
@@ -128,42 +127,56 @@ const HEADINGS: [&str; 9] = [
 ];
 
 impl Status {
-    fn of(mut header: Header, now: Stamp) -> Self {
-        header.lockout.update(now);
-        let enrollment = header.enrollment.value.clone().unwrap_or_default();
-        let locked_until = |counter: &Counter| counter.locked_until(now).map(|end| end.to_string());
-        Self {
-            state: header.state(now).name(),
+    fn of(record: &Record, now: Stamp) -> Self {
+        let (nobody, nothing) = (Person::default(), Enrollment::default());
+        let person = record.people.get(SOLE).unwrap_or(&nobody);
+        let enrollment = person
+            .guard()
+            .or(person.unfinished())
+            .map_or(&nothing, |(_, it)| it);
+        let password = record.passwords.current();
+        let (known, unknown) = (
+            password.and_then(|id| person.test(Some(id))),
+            &person.unknown_password,
+        );
+        let closed_until = |test: &Test| test.closed_until(now).map(|end| end.to_string());
+        let last = &record.local.last;
+        let status = Self {
+            user: record.user.clone(),
+            state: person.state(now).name(),
             problem: None,
             samples: enrollment.samples,
-            samples_needed: enrollment.learning.map(|learning| learning.samples),
+            samples_needed: (person.state(now) == State::Learning).then_some(enrollment.needed),
             samples_with_holds: enrollment.samples_with_holds,
-            password_samples: enrollment.password_samples,
+            password_samples: password
+                .and_then(|id| enrollment.password_samples.get(&id).copied())
+                .unwrap_or(0),
             code_word_only: enrollment.code_word_only,
-            channels: enrollment.channels.into_iter().collect(),
-            strength: enrollment.strength,
-            last_verdict: header
-                .local
-                .last
-                .map(|last| if last.accepted { "accepted" } else { "refused" }),
-            last_verdict_at: header.local.last.map(|last| last.at.to_string()),
-            refusals: header.lockout.known_password.count(),
-            locked_until: locked_until(&header.lockout.known_password),
-            unknown_password_refusals: header.lockout.unknown_password.count(),
-            unknown_password_locked_until: locked_until(&header.lockout.unknown_password),
-            codes_left: header.codes_left(),
-            invited_until: header
+            channels: enrollment.channels.iter().copied().collect(),
+            strength: enrollment.strength.value,
+            last_verdict: last
+                .value
+                .map(|accepted| if accepted { "accepted" } else { "refused" }),
+            last_verdict_at: last.value.map(|_| last.at.to_string()),
+            refusals: known.map_or(0, |test| test.used(now)),
+            locked_until: known.and_then(closed_until),
+            unknown_password_refusals: unknown.used(now)
+                + record.wrong_code_words.with(false).within(DAY, now),
+            unknown_password_locked_until: closed_until(unknown),
+            codes_left: person.codes.value.left(password),
+            invited_until: person
                 .open_invitation(now)
                 .map(|invitation| invitation.period.until.to_string()),
-            learning_until: enrollment
-                .learning
-                .map(|learning| learning.period.until.to_string()),
-            exempt_until: header
+            learning_until: (),
+            exempt_until: record
                 .exemption
                 .value
-                .filter(|_| header.is_exempt(now))
+                .filter(|_| record.is_exempt(now))
                 .map(|period| period.until.to_string()),
-            user: header.user,
+        };
+        match enrollment.is_damaged() {
+            true => status.damaged("the timing is damaged; only recovery codes work".into()),
+            false => status,
         }
     }
 
@@ -235,7 +248,6 @@ impl Status {
             ("Problem", &self.problem),
             ("Exempt until", &self.exempt_until),
             ("Invited until", &self.invited_until),
-            ("Must be learned by", &self.learning_until),
         ];
         lines.extend(
             dated
@@ -281,7 +293,7 @@ impl Status {
 fn lockout(refusals: usize, until: &Option<String>) -> String {
     until
         .as_ref()
-        .map_or(format!("{refusals} of {TRIES} refusals"), |until| {
+        .map_or(format!("{refusals} of {BUDGET} rounds used"), |until| {
             format!("locked until {until}")
         })
 }

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use kd_core::account::Account;
 use kd_core::dialogue::Dialogue;
-use kd_core::template::Texts;
+use kd_core::ledger::Ledger;
 use serde_json::json;
 
-use crate::context::{Context, NO, answer};
+use crate::context::{Context, answer};
 use crate::manage::not_enrolled;
 use crate::{drawing, show, sitting};
 
@@ -32,51 +32,46 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         context.open_store()?,
         context.settings(args.service.as_deref()),
     );
-    let user = Account::resolve(&args.user)?.name;
-    let Some(template) = store
+    let user = Account::resolve(&args.user)?.name_in(&store);
+    let Some(record) = store
         .read(&user)?
-        .filter(|template| template.header.enrollment.value.is_some())
+        .filter(|record| record.enrollments().next().is_some())
     else {
         return Ok(not_enrolled(&user));
     };
-    if let Texts::Damaged(_) = template.texts {
-        bail!("the timing of {user:?} is damaged; enroll or invite them again");
+    if record
+        .enrollments()
+        .all(|(_, enrollment)| enrollment.is_damaged())
+    {
+        bail!(
+            "the timing of {user:?} is damaged; import it from another machine, or invite them again"
+        );
     }
 
     let mut terminal = sitting::terminal(&config)?;
     let trial = sitting::trial(
-        &mut Dialogue::new(&mut terminal, config.require_releases, None),
-        &template,
+        &mut Dialogue::new(&mut terminal, config.require_releases),
+        &record,
         &config,
     );
     drop(terminal);
-    let (attempt, verdict) = match trial {
-        Err(stop) if stop.is_fumble() && args.json => {
-            return show::json(&json!({ "accepted": false, "reason": stop.to_string() }))
-                .map(|()| NO.into());
-        }
-        Err(stop) if stop.is_fumble() => {
-            println!("Refused. {stop}");
-            return Ok(NO.into());
-        }
-        trial => trial?,
-    };
+    let trial = trial?;
 
-    let accepted = sitting::passed(&attempt, verdict);
-    let outcome = sitting::outcome(&attempt, verdict, &config);
+    let outcome = sitting::outcome(&trial);
     if args.json {
-        let threshold = attempt.strictness(&config).threshold();
-        let score = verdict.map(|verdict| verdict.score);
-        show::json(
-            &json!({ "accepted": accepted, "reason": outcome, "score": score, "threshold": threshold }),
-        )?;
+        let (score, threshold) = trial.tally.map(|tally| (tally.joint, tally.bar)).unzip();
+        show::json(&json!({
+            "accepted": trial.passed(), "reason": outcome, "rounds": trial.rounds, "score": score, "threshold": threshold,
+        }))?;
+    } else if trial.tally.is_none() {
+        say!("{outcome}");
     } else {
-        println!("\n{}\n{outcome}", drawing::draw(&attempt));
-        if !attempt.known_password {
-            println!(
+        say!("\n{}\n{outcome}", drawing::draw(&trial));
+        if !trial.known_password {
+            say!(
                 "If it has been changed, a login goes by the code word alone until it is learned."
             );
         }
     }
-    Ok(answer(accepted))
+    Ok(answer(trial.passed()))
 }

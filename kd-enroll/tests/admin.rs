@@ -6,7 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
 use kd_core::console::Channel;
-use kd_core::store::{Event, Store};
+use kd_core::history::{Entry, Reason};
+use kd_core::ledger::{Files, Ledger};
 use kd_core::time::Stamp;
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
@@ -197,28 +198,31 @@ fn a_damaged_template_is_named_left_out_and_kept() {
 #[test]
 fn the_report_counts_by_service_and_keeps_names_as_text() {
     let here = tempdir().unwrap();
-    let store = Store::new(Some(&here.path().join("store")));
+    let store = Files::new(Some(&here.path().join("store")));
     for (service, accepted, known) in [
         ("sudo", true, true),
         ("sudo", false, true),
         ("sudo", false, false),
         ("su\x1b[2J", true, true),
     ] {
-        let event = Event {
+        let event = Entry {
             at: Stamp::now(),
             service: service.into(),
             channel: Channel::Terminal,
             audit: true,
             accepted,
-            reason: "rhythm".into(),
+            reason: Reason::Rhythm,
+            origin: "tty1".into(),
+            person: None,
+            rounds: Some(if accepted { 1 } else { 3 }),
             known_password: Some(known),
             score: None,
         };
-        store.record(USER, &event).unwrap();
+        store.note(USER, &event).unwrap();
     }
     let expected = json!({
         "user": USER, "service": "sudo", "channel": "terminal", "mode": "audit",
-        "logins": 2, "refused": 1, "reasons": { "rhythm": 1 }, "unknown_password": 1,
+        "logins": 2, "rounds": 4, "fallbacks": 0, "unjudged": 0, "refused": 1, "reasons": { "rhythm": 1 }, "unknown_password": 1,
     });
     assert_eq!(parsed(&here, "report", "")[1], expected);
     let text = ok(&here, "report", "");

@@ -183,7 +183,6 @@ mod tests {
             let verdicts = (0..count).map(|i| Verdict {
                 score: from + i as f32 / count as f32,
                 refusal: None,
-                confident: false,
             });
             verdicts.collect()
         };

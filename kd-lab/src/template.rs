@@ -1,72 +1,142 @@
-//! An account's template in memory, judged and taught through the module's own scoring.
+//! An account in memory, weighed, decided and taught by the module's own code.
 
-use std::cell::OnceCell;
+use std::time::Duration;
 
+use kd_core::config::StepUp;
+use kd_core::decide::{self, Admission, Answer, Call, Given, Policy, Proof};
+use kd_core::hash::TextHash;
+use kd_core::record::{Event, Passwords, Record, SOLE, Who};
+use kd_rhythm::habits::{Habit, Habits, Round, Voucher};
 use kd_rhythm::model::Models;
-use kd_rhythm::sample::{Key, Rhythm, Timing, Typing};
-use kd_rhythm::scoring::{self, Evidence, Memory, Profile, Strength, Strictness, Text, Verdict};
+use kd_rhythm::sample::Rhythm;
+use kd_rhythm::scoring::{Evidence, Reason, Strength, Strictness, Verdict};
+use kd_rhythm::time::Stamp;
 
 use super::protocol::Account;
 
-/// What is remembered of an account's owner.
-pub struct Template<'a> {
-    models: &'a Models,
-    texts: &'a [Vec<Key>],
-    memories: Vec<Memory>,
-    /// Fitted when first needed, without releases and with, and dropped when the memories change.
-    profiles: [OnceCell<Profile>; 2],
+/// When every evaluated account enrolls.
+pub fn start() -> Stamp {
+    Stamp::default().plus(Duration::from_secs(1_000_000_000))
 }
 
-impl<'a> Template<'a> {
+/// What is remembered of how an account's owner types.
+#[derive(Clone)]
+pub struct Template {
+    pub habits: Habits,
+}
+
+impl Template {
     /// The template as the account's enrollment leaves it.
-    pub fn enroll(models: &'a Models, account: &Account<'a>) -> Self {
-        let mut memories = vec![Memory::default(); account.texts.len()];
-        for sample in account.enrollment {
-            for (memory, rhythm) in memories.iter_mut().zip(sample) {
-                memory.enroll(rhythm, None);
-            }
-        }
-        Self {
-            models,
-            texts: account.texts,
-            memories,
-            profiles: Default::default(),
-        }
+    pub fn enroll(models: &Models, account: &Account<'_>) -> Self {
+        let texts = account.texts.iter().cloned().map(Habit::new);
+        let mut habits = Habits::new(models, texts.collect());
+        let rounds: Vec<_> = account
+            .enrollment
+            .iter()
+            .map(|sample| Round::of(sample))
+            .collect();
+        habits.enroll(&rounds, start());
+        Self { habits }
     }
 
-    /// Weighs one attempt.
+    /// Weighs one round of every text.
     pub fn weigh(&self, sample: &[Rhythm]) -> Evidence {
-        let timing = scoring::timing(sample);
-        let profile = self.profiles[usize::from(timing == Timing::Releases)].get_or_init(|| {
-            let keys = self.texts.iter().map(Vec::as_slice);
-            let texts: Vec<_> = keys.zip(&self.memories).collect();
-            Profile::fit(self.models, &texts, timing)
-        });
-        profile.weigh(&sample.iter().collect::<Vec<_>>())
+        self.habits.weigh(&Round::of(sample)).unwrap_or(Evidence {
+            objection: Some(Reason::Extreme),
+            ..Evidence::default()
+        })
     }
 
     /// What `kd-enroll status` would report.
     pub fn strength(&self, strictness: Strictness) -> Strength {
-        let typings = self.texts.iter().map(|keys| Typing {
-            keys: keys.clone(),
-            rhythm: Rhythm::default(),
-        });
-        let typings: Vec<_> = typings.collect();
-        let texts = self
-            .memories
-            .iter()
-            .zip(&typings)
-            .map(|(memory, typing)| Text { memory, typing });
-        scoring::strength(self.models, &texts.collect::<Vec<_>>(), strictness)
+        self.habits.strength(strictness)
     }
 
-    /// Does what the module does after a login with this verdict.
+    /// Learns from a single try, if it was accepted.
     pub fn learn(&mut self, sample: &[Rhythm], verdict: &Verdict) {
         if verdict.refusal.is_none() {
-            for (memory, rhythm) in self.memories.iter_mut().zip(sample) {
-                memory.learn(rhythm, None, verdict);
-            }
-            self.profiles = Default::default();
+            self.learn_rounds(&[Round::of(sample)], Voucher::Verdict, start());
         }
+    }
+
+    /// Does what the module does after a login with these rounds.
+    pub fn learn_rounds(&mut self, rounds: &[Round<'_>], voucher: Voucher, now: Stamp) {
+        let lessons = self.habits.lessons(rounds, voucher, 0, now);
+        self.habits.learn(lessons);
+    }
+}
+
+/// The rest of an account's record: its running tests and its counts. It has no authenticator.
+#[derive(Clone)]
+#[allow(dead_code, reason = "for the logins protocol")]
+pub struct Guard {
+    pub record: Record,
+    pub policy: Policy,
+    pub who: Who,
+    /// The real password. Any other stand-in is a wrong or a changed one.
+    pub password: TextHash,
+}
+
+#[allow(dead_code, reason = "for the logins protocol")]
+impl Guard {
+    /// As an enrollment leaves it.
+    pub fn new(strictness: Strictness) -> Self {
+        let (mut record, password) = (Record::default(), TextHash::stand_in(0));
+        let who = Who {
+            person: SOLE.into(),
+            enrollment: start(),
+        };
+        record.apply(&[
+            Event::PasswordAccepted(Passwords::accepted(
+                &password,
+                kd_core::record::PROOFS,
+                start(),
+            )),
+            Event::Began {
+                who: who.clone(),
+                code_word: None,
+                code_word_only: false,
+                needed: 0,
+                finished: true,
+            },
+        ]);
+        let policy = Policy {
+            strictness,
+            step_up: StepUp::None,
+            challenge_every: Duration::ZERO,
+        };
+        Self {
+            record,
+            policy,
+            who,
+            password,
+        }
+    }
+
+    /// Has a round with the real password decided and counted, as the next one of `call`.
+    pub fn round(&mut self, call: &mut Call, weight: Evidence, now: Stamp) -> Answer {
+        let evidence = decide::Evidence {
+            call: *call,
+            password: self.password.id(),
+            given: Given::Round(Some(&self.who), Some(weight)),
+        };
+        let decision = decide::decide(&self.record, &evidence, &self.policy, now);
+        self.record.apply(&decision.events);
+        call.rounds += 1;
+        decision.answer
+    }
+
+    /// The stack has accepted `call`. With [`Proof::SiteFactor`] this is a whole step-up.
+    pub fn confirm(&mut self, call: Call, proof: Proof, now: Stamp) {
+        let admission = Admission {
+            call,
+            person: SOLE.into(),
+            proof,
+            password: self.password.clone(),
+            code: None,
+            is_confident: false,
+        };
+        let events = decide::confirmed(&self.record, &admission, now);
+        self.record.apply(&events);
     }
 }

@@ -31,7 +31,7 @@ pub fn single_tries(account: &Account<'_>, setup: &Setup) -> Verdicts {
     let mut template = Template::enroll(&setup.models, account);
     let mut verdicts = Verdicts::default();
     for (login, impostors) in account.turns() {
-        let judge = |sample: &Sample| template.weigh(sample).verdict(None, &[], setup.strictness);
+        let judge = |sample: &Sample| template.weigh(sample).verdict(setup.strictness);
         let verdict = judge(login);
         verdicts.genuine.push(verdict);
         verdicts

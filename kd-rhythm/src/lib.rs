@@ -4,8 +4,10 @@
 #![forbid(unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+pub mod habits;
 pub mod model;
 pub mod population;
+pub mod running;
 pub mod sample;
 pub mod scoring;
 pub mod synthetic;

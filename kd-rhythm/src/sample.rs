@@ -32,10 +32,11 @@ impl Key {
 }
 
 /// What a channel can see.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Timing {
     /// Key presses, and so intervals.
+    #[default]
     Presses,
     /// Key releases as well, and so holds.
     Releases,
@@ -52,12 +53,12 @@ pub struct Rhythm {
 }
 
 impl Rhythm {
-    /// The kind of channel this came from.
+    /// What can be judged of this: releases only if it shows most of its holds.
     pub fn timing(&self) -> Timing {
-        if self.holds.is_empty() {
-            Timing::Presses
-        } else {
+        if 2 * self.holds.iter().flatten().count() > self.intervals.len() {
             Timing::Releases
+        } else {
+            Timing::Presses
         }
     }
 }

@@ -55,6 +55,11 @@ impl Stamp {
         now.max(Self(self.0.saturating_add(1)))
     }
 
+    /// Whole seconds since 1970.
+    pub fn seconds(self) -> u64 {
+        self.0 / 1_000_000
+    }
+
     /// Whether only a wrong clock can explain this stamp.
     pub fn is_ahead_of(self, now: Self) -> bool {
         self > now.plus(SKEW)
@@ -69,7 +74,7 @@ impl fmt::Display for Stamp {
 }
 
 /// A stretch of time in which something is allowed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Period {
     /// Its start. Knowing it means that a clock set back cannot stretch the period.
     pub from: Stamp,

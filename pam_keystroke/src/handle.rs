@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_char, c_int};
 
-use kd_core::login::{Level, Pending};
+use kd_core::login::{Level, Pending, Sitting};
 use kd_core::random;
 use kd_core::secret::Secret;
 use pam::constants::PamMessageStyle;
@@ -16,16 +16,43 @@ use zeroize::Zeroizing;
 #[link(name = "pam")]
 unsafe extern "C" {
     fn pam_syslog(handle: *const PamHandle, priority: c_int, format: *const c_char, ...);
+    fn pam_getenv(handle: *const PamHandle, name: *const c_char) -> *const c_char;
 }
 
 const CARRIED: &str = "pam_keystroke";
 
-/// What an `auth` stage leaves on the handle for a later one.
+/// What the `auth` stage leaves on the handle, for its other lines and for later stages.
+#[derive(Default)]
 pub struct Carried {
-    pub pending: Pending,
+    /// The login so far, and the user whose it is.
+    pub sitting: Option<(String, Sitting)>,
+    /// Whether the stack has said that the site's own factor follows.
+    pub factor_follows: bool,
+    /// What the line before that factor is to return.
+    pub gate: Gate,
+    pub accepted: Option<Accepted>,
+}
+
+/// How the last call ended, as far as the site's own factor is concerned.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Gate {
+    /// The factor is asked.
+    #[default]
+    Ask,
+    /// The rhythm was enough.
+    Skip,
+    /// The dialogue was broken off.
+    End,
+}
+
+/// A call that had no objection.
+pub struct Accepted {
+    pub pending: Box<Pending>,
     pub user: String,
     /// The `auth` line's, so that the other lines need not repeat them.
     pub arguments: Vec<String>,
+    /// Whether the stack has come as far as the site's own factor.
+    pub met_gate: bool,
 }
 
 pub struct Handle<'a>(pub RefCell<&'a mut PamHandle>);
@@ -95,22 +122,34 @@ impl Handle<'_> {
             .ok()?
     }
 
-    /// Leaves `carried` for a later stage, and marks the handle as having been through a dialogue.
-    pub fn carry(&self, carried: Option<Carried>) {
-        // If this fails the login is only not learned from.
+    /// Lends out what is carried, and keeps whatever `change` leaves of it.
+    pub fn with_carried<T>(&self, change: impl FnOnce(&mut Carried) -> T) -> T {
+        // SAFETY: only this function stores under this key, and it stores this type.
+        let kept = unsafe {
+            self.0
+                .borrow()
+                .get_data::<Cell<Carried>>(CARRIED)
+                .map(Cell::take)
+        };
+        let mut carried = kept.unwrap_or_default();
+        let result = change(&mut carried);
+        // If this fails the login is only not learned from, and no factor is skipped.
         let _ = self
             .0
             .borrow_mut()
             .set_data(CARRIED, Box::new(Cell::new(carried)));
+        result
     }
 
-    /// Takes what was left. The outer `None` means that there has been no dialogue.
-    pub fn take_carried(&self) -> Option<Option<Carried>> {
-        let pam = self.0.borrow();
-        // SAFETY: only `carry` stores under this key, and it stores this type.
-        unsafe { pam.get_data::<Cell<Option<Carried>>>(CARRIED) }
-            .ok()
-            .map(Cell::take)
+    /// A variable that the program has set for its modules.
+    pub fn variable(&self, name: &CStr) -> Option<String> {
+        // SAFETY: the handle is live, and the result is null or a C string that it owns.
+        let value = unsafe {
+            pam_getenv(*self.0.borrow(), name.as_ptr())
+                .as_ref()
+                .map(|first| CStr::from_ptr(first))
+        };
+        text(value)
     }
 
     pub fn log(&self, level: Level, message: &str) {

@@ -2,19 +2,22 @@
 
 use std::ffi::CStr;
 use std::path::Path;
+use std::time::Duration;
 
 use kd_core::account::Account;
-use kd_core::config::Config;
+use kd_core::config::{Config, StepUp};
 use kd_core::console::Console;
-use kd_core::login::{Host, Level, Login, Outcome};
-use kd_core::store::Store;
+use kd_core::ledger::Files;
+use kd_core::login::{Host, Level, Login, Outcome, Sitting};
 use kd_terminal::{Options, Terminal};
 use pam::constants::PAM_ERROR_MSG;
-use pam::constants::PamResultCode::{self, PAM_AUTH_ERR, PAM_CONV_ERR, PAM_IGNORE};
+use pam::constants::PamResultCode::{
+    self, PAM_AUTH_ERR, PAM_AUTHTOK_DISABLE_AGING, PAM_CONV_ERR, PAM_IGNORE,
+};
 
 use crate::caller::{self, Reach};
 use crate::conversation::Conversation;
-use crate::handle::{Carried, Handle};
+use crate::handle::{Accepted, Carried, Gate, Handle};
 use crate::limits::FileSizeLimit;
 
 /// The module as one line of a stack sets it up.
@@ -22,14 +25,37 @@ struct Module<'a, 'h> {
     handle: &'a Handle<'h>,
     service: String,
     config: Config,
-    store: Store,
+    store: Files,
 }
 
+/// The `auth` stage. Two arguments make its line one of those around the site's own factor.
 pub fn authenticate(handle: &Handle<'_>, arguments: &[&CStr]) -> PamResultCode {
-    // Whatever an earlier try left pending is void.
-    let repeated = handle.take_carried().is_some();
-    let arguments = owned(arguments);
-    let module = Module::new(handle, &arguments);
+    handle.with_carried(|carried| match arguments {
+        [only] if *only == c"factor_follows" => {
+            // Whatever an earlier try left is void.
+            (carried.factor_follows, carried.gate, carried.accepted) = (true, Gate::Ask, None);
+            PAM_IGNORE
+        }
+        [only] if *only == c"skip_factor" => skip_factor(carried),
+        _ => check(handle, owned(arguments), carried),
+    })
+}
+
+/// No fault returns the code that skips the factor, and no stock control word grants on it.
+fn skip_factor(carried: &mut Carried) -> PamResultCode {
+    if let Some(accepted) = &mut carried.accepted {
+        accepted.met_gate = true;
+    }
+    match std::mem::take(&mut carried.gate) {
+        Gate::Ask => PAM_IGNORE,
+        Gate::Skip => PAM_AUTHTOK_DISABLE_AGING,
+        Gate::End => PAM_CONV_ERR,
+    }
+}
+
+fn check(handle: &Handle<'_>, arguments: Vec<String>, carried: &mut Carried) -> PamResultCode {
+    (carried.gate, carried.accepted) = (Gate::Ask, None);
+    let mut module = Module::new(handle, &arguments);
     for problem in &module.config.problems {
         handle.log(Level::Fault, &format!("configuration: {problem}"));
     }
@@ -39,38 +65,49 @@ pub fn authenticate(handle: &Handle<'_>, arguments: &[&CStr]) -> PamResultCode {
         }
         return PAM_IGNORE;
     }
+    if module.config.step_up == StepUp::Stack && !carried.factor_follows {
+        // Stepping up to nothing would leave the password alone.
+        module.config.step_up = StepUp::None;
+    }
     let user = match handle.user() {
         Ok(Some(user)) => user,
         Ok(None) => return PAM_IGNORE,
         Err(_) => return PAM_CONV_ERR,
     };
 
-    let (code, pending) = match module.with_login(&user, |login| login.authenticate(repeated)) {
-        Some(Outcome::Ignore) => return PAM_IGNORE,
+    carried.sitting.take_if(|(whose, _)| *whose != user);
+    let (_, sitting) = carried
+        .sitting
+        .get_or_insert_with(|| (user.clone(), module.sitting()));
+    match module.with_login(&user, |login| login.authenticate(sitting)) {
+        Some(Outcome::Ignore) => PAM_IGNORE,
         Some(Outcome::Pass(password, pending)) if handle.set_password(&password).is_ok() => {
-            (PAM_IGNORE, pending)
+            if pending.as_ref().is_some_and(|pending| pending.is_sure()) {
+                carried.gate = Gate::Skip;
+            }
+            carried.accepted = pending.map(|pending| Accepted {
+                pending,
+                user,
+                arguments,
+                met_gate: false,
+            });
+            PAM_IGNORE
         }
-        Some(Outcome::Abort) => (PAM_CONV_ERR, None),
-        Some(Outcome::Pass(..) | Outcome::Refuse) | None => (PAM_AUTH_ERR, None),
-    };
-    handle.carry(pending.map(|pending| Carried {
-        pending,
-        user,
-        arguments,
-    }));
-    code
+        Some(Outcome::Abort) => {
+            carried.gate = Gate::End;
+            PAM_CONV_ERR
+        }
+        Some(Outcome::Pass(..) | Outcome::Refuse) | None => PAM_AUTH_ERR,
+    }
 }
 
 pub fn confirm(handle: &Handle<'_>) {
-    let Some(Carried {
-        pending,
-        user,
-        arguments,
-    }) = handle.take_carried().flatten()
-    else {
+    let accepted = handle.with_carried(|carried| std::mem::take(carried).accepted);
+    let Some(accepted) = accepted.filter(|it| it.met_gate || !it.pending.needs_factor()) else {
         return;
     };
-    let notices = Module::new(handle, &arguments).with_login(&user, |login| login.confirm(pending));
+    let module = Module::new(handle, &accepted.arguments);
+    let notices = module.with_login(&accepted.user, |login| login.confirm(&accepted.pending));
     for notice in notices.unwrap_or_default() {
         // Despite PAM_SILENT, which sudo always sets; and as an error, which stays out of pipes.
         handle.converse(PAM_ERROR_MSG, &notice);
@@ -102,7 +139,7 @@ impl<'a, 'h> Module<'a, 'h> {
             }
         }
         let service = handle.service().unwrap_or_default();
-        let store = Store::new(store);
+        let store = Files::new(store).for_logins();
         let config = Config::in_force(config, store.folder(), Some(&service), &settings);
         Self {
             handle,
@@ -110,6 +147,17 @@ impl<'a, 'h> Module<'a, 'h> {
             config,
             store,
         }
+    }
+
+    /// sshd makes each try in a new process, and names the connection.
+    fn sitting(&self) -> Sitting {
+        let connection = self
+            .handle
+            .variable(c"SSH_CONNECTION")
+            .filter(|_| self.service == "sshd");
+        connection
+            .map(|name| Sitting::named(&name))
+            .unwrap_or_default()
     }
 
     /// `None` if the user could not be looked up, and so may be enrolled under another name.
@@ -131,7 +179,7 @@ impl<'a, 'h> Module<'a, 'h> {
         } = self;
         Some(stage(&Login {
             config,
-            store,
+            ledger: store,
             host: self,
             account: &account,
             service,
@@ -155,9 +203,19 @@ impl Host for Module<'_, '_> {
             Box::new(Conversation {
                 handle: self.handle,
                 askpass,
+                is_plain: !askpass,
             }),
             askpass,
         )
+    }
+
+    /// Their defaults: `LOGIN_TIMEOUT` and `LoginGraceTime`.
+    fn time_limit(&self) -> Option<Duration> {
+        match &*self.service {
+            "login" => Some(Duration::from_secs(60)),
+            "sshd" => Some(Duration::from_secs(120)),
+            _ => None,
+        }
     }
 
     fn log(&self, level: Level, message: &str) {

@@ -16,7 +16,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use kd_core::login::Level;
 use pam::constants::PamFlag;
-use pam::constants::PamResultCode::{self, PAM_AUTH_ERR, PAM_IGNORE};
+use pam::constants::PamResultCode::{self, PAM_AUTH_ERR, PAM_AUTHTOK_DISABLE_AGING, PAM_IGNORE};
 use pam::module::{PamHandle, PamHooks};
 
 use crate::handle::Handle;
@@ -40,7 +40,7 @@ impl PamHooks for Keystroke {
         let handle = Handle(RefCell::new(pam));
         let code =
             guarded(&handle, || hooks::authenticate(&handle, &arguments)).unwrap_or(PAM_AUTH_ERR);
-        if code != PAM_IGNORE {
+        if ![PAM_IGNORE, PAM_AUTHTOK_DISABLE_AGING].contains(&code) {
             // Then a refusal costs the time of a wrong password, and pam_faillock counts it as one.
             handle.spoil_password();
         }

@@ -225,8 +225,12 @@ impl Judge {
             let lines = [&attempt.password, &attempt.code_word];
             let rhythms: Vec<_> = texts.iter().map(|&text| &lines[text].rhythm).collect();
             let correction = attempt.correction();
-            let correction = texts.contains(&1).then_some((&self.code_word, &correction));
-            profile.weigh(&rhythms).verdict(correction, &[], strictness)
+            let evidence = profile.weigh(&rhythms);
+            match texts.contains(&1) {
+                true => evidence.with_correction(&self.code_word, &correction),
+                false => evidence,
+            }
+            .verdict(strictness)
         })
     }
 }

@@ -31,6 +31,9 @@ pub use scene::{Door, OWNER, PLAIN, PLAIN_PASSWORD, Scene};
 
 use std::time::{Duration, Instant};
 
+/// The calls in which an impostor uses up the budget of rounds.
+pub const TRIES: usize = kd_core::running::BUDGET.div_ceil(kd_core::decide::ROUNDS_PER_CALL);
+
 /// How long anything may take before it counts as a hang. Generous, for busy machines.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 

@@ -2,13 +2,18 @@
 
 use std::sync::Mutex;
 
+use kd_core::config::Config;
 use kd_core::console::Channel;
+use kd_core::decide::admin;
+use kd_core::enrollment::{Draft, Terms};
+use kd_core::hash::Workspace;
+use kd_core::ledger::{Files, Ledger, files};
+use kd_core::opened::{Text, Typed};
+use kd_core::record::{Codes, Enrollment, Person, Record, SOLE};
 use kd_core::sample::Timing;
-use kd_core::store::{self, Store};
-use kd_core::template::{Enrollment, Header, OpenText};
+use kd_core::secret::Secret;
 use kd_core::time::Stamp;
 
-use crate::cast::memories;
 use crate::{Attempt, Cast, Pty, Sandbox};
 
 /// The enrolled user.
@@ -115,15 +120,35 @@ impl Scene {
         [self.codes[code].as_bytes(), b" ", self.cast.password()].concat()
     }
 
-    /// The readable part of the owner's template.
-    pub fn header(&self) -> Header {
-        self.sandbox.store().header(OWNER).unwrap().unwrap()
+    /// The owner's record.
+    pub fn record(&self) -> Record {
+        self.sandbox.store().read(OWNER).unwrap().unwrap()
     }
 
-    /// The refusals that count towards either lock.
+    /// The owner.
+    pub fn person(&self) -> Person {
+        self.record().people[SOLE].clone()
+    }
+
+    /// The owner's enrollment.
+    pub fn enrollment(&self) -> Enrollment {
+        self.person().guard().unwrap().1.clone()
+    }
+
+    /// The owner's recovery codes that still work.
+    pub fn codes_left(&self) -> usize {
+        self.person()
+            .codes
+            .value
+            .left(self.record().passwords.current())
+    }
+
+    /// The rounds that count towards closing, with any password.
     pub fn refusals(&self) -> usize {
-        let lockout = self.header().lockout;
-        lockout.known_password.count() + lockout.unknown_password.count()
+        self.person()
+            .all_tests()
+            .map(|(_, test)| test.used(Stamp::now()))
+            .sum()
     }
 
     /// Each verdict on the owner's account so far, such as `refused: rhythm`.
@@ -149,8 +174,8 @@ impl Drop for Scene {
 
 impl Sandbox {
     /// The sandbox's templates.
-    pub fn store(&self) -> Store {
-        Store::new(Some(&self.path(store::DEFAULT_PATH)))
+    pub fn store(&self) -> Files {
+        Files::new(Some(&self.path(files::DEFAULT_PATH)))
     }
 
     /// Replaces the module's configuration.
@@ -160,29 +185,49 @@ impl Sandbox {
 
     /// Enrolls `user` without the minutes of typing, and gives their recovery codes.
     pub fn enroll(&self, user: &str, attempts: &[Attempt]) -> Vec<String> {
-        let first = &attempts[0];
-        let mut texts =
-            [&first.password, &first.code_word].map(|line| OpenText::new(&line.text).unwrap());
-        [texts[0].memory, texts[1].memory] = memories(attempts);
-        let channel = match first.password.rhythm.timing() {
-            Timing::Presses => Channel::Terminal,
-            Timing::Releases => Channel::Kitty,
-        };
-        let enrollment = Enrollment {
-            channels: [channel].into(),
-            ..Enrollment::default()
-        };
-
         let (store, now) = (self.store(), Stamp::now());
-        let mut locked = store.lock(user).unwrap();
-        locked
-            .template
-            .enroll(enrollment, &texts[0], &texts[1], now)
+        let record = store.read(user).unwrap().unwrap_or_default();
+        let events = draft(&record, SOLE, attempts)
+            .events(&Config::default(), now)
             .unwrap();
-        let codes = locked.template.header.issue_codes(now).unwrap();
-        locked.save().unwrap();
-        codes
+        let (codes, texts) = Codes::issue().unwrap();
+        let issue = &mut |record: &Record| {
+            [
+                &events[..],
+                &[admin::issue_codes(record, SOLE, codes.clone(), now)],
+            ]
+            .concat()
+        };
+        store.commit(user, issue).unwrap();
+        texts
     }
+}
+
+/// An enrollment of `person` that has had `attempts` as its rounds.
+pub fn draft(record: &Record, person: &str, attempts: &[Attempt]) -> Draft {
+    let first = &attempts[0];
+    let [password, code_word] =
+        [&first.password, &first.code_word].map(|line| Secret::new(&line.text).unwrap());
+    let password = Text::password(&password, record, &mut Workspace::default()).unwrap();
+    let terms = Terms {
+        person,
+        samples: attempts.len(),
+        code_word_only: false,
+    };
+    let mut draft = Draft::new(record, terms, password.into(), &code_word, Stamp::now()).unwrap();
+    let channel = match first.password.rhythm.timing() {
+        Timing::Presses => Channel::Terminal,
+        Timing::Releases => Channel::Kitty,
+    };
+    for attempt in attempts {
+        let typed = Typed {
+            password: Some(attempt.password.rhythm.clone()),
+            code_word: Some(attempt.code_word.rhythm.clone()),
+            correction: Some(attempt.correction()),
+        };
+        draft.add(typed, channel);
+    }
+    draft
 }
 
 impl Pty {

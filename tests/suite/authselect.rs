@@ -111,7 +111,7 @@ fn the_rpm_installs_guards_upgrades_and_is_erased() {
         assert!(takes_password(sandbox, "sudo", PLAIN, PLAIN_PASSWORD));
         assert!(!scene.enters(Door::Su, &scene.cast.impostor()));
         assert!(!scene.enters(Door::Su, &scene.cast.owner().with_wrong_password()));
-        let samples = || scene.header().enrollment.value.unwrap().revised;
+        let samples = || scene.enrollment().shelves.code_word.newest();
         let earlier = samples();
         assert!(scene.enters(Door::Sudo, &scene.cast.owner()));
         assert!(samples() > earlier, "the account line was reached");

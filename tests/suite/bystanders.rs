@@ -1,5 +1,6 @@
 //! Those who are not asked must not be able to tell that the module is there.
 
+use kd_core::ledger::Ledger;
 use kd_tests::{Cast, Door, OWNER, PLAIN, PLAIN_PASSWORD, Pty, Sandbox, Scene};
 
 /// Every byte that `user` sees on giving `password` to each program.

@@ -1,5 +1,6 @@
 //! A directory user, under real SSSD with OpenLDAP on the sandbox's loopback.
 
+use kd_core::ledger::Ledger;
 use kd_tests::cast::Rule;
 use kd_tests::scene::Door;
 use kd_tests::{Attempt, Cast, Pty, Sandbox, undisturbed, wait_for};

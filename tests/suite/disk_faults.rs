@@ -1,11 +1,12 @@
 //! Full disks, read-only disks, and a process killed in the middle of a write.
 
+use kd_core::ledger::Ledger;
 use std::fs;
 
-use kd_core::store::DEFAULT_PATH;
-use kd_core::template::{RECOVERY_CODES, TRIES};
+use kd_core::ledger::files::DEFAULT_PATH;
+use kd_core::record::{RECOVERY_CODES, SOLE};
 use kd_tests::host::SUCCESS;
-use kd_tests::{Host, OWNER, Scene};
+use kd_tests::{Host, OWNER, Scene, TRIES};
 
 /// Moves the store to a small disk of its own, and runs `fault` there.
 fn break_disk(scene: &Scene, fault: &str) {
@@ -34,7 +35,7 @@ fn still_lets_the_owner_in_and_counts(fault: &str, mend: &str) {
         scene.sandbox.sh(mend);
         assert!(!owner_enters(), "the lock must outlast the fault");
         assert_eq!(scene.sandbox.sh("find /run/pam_keystroke -type f"), "");
-        assert_eq!(scene.header().codes_left(), RECOVERY_CODES - 1);
+        assert_eq!(scene.codes_left(), RECOVERY_CODES - 1);
     });
 }
 
@@ -96,10 +97,13 @@ fn sigkill_at_any_step_of_a_write_leaves_a_whole_template() {
             let login = format!("{strace} pamtester sshd owner authenticate acct_mgmt");
             let outcome = scene.sandbox.run_as("root", &login, &line);
             let left = store.read(OWNER).unwrap().unwrap();
-            assert_eq!(left.texts, original.texts, "{call} {nth}");
+            assert_eq!(
+                left.people[SOLE].enrollments, original.people[SOLE].enrollments,
+                "{call} {nth}"
+            );
             seen.insert((
-                left.header.codes != original.header.codes,
-                left.header.codes_left(),
+                left.people[SOLE].codes != original.people[SOLE].codes,
+                left.people[SOLE].codes.value.left(None),
             ));
             outcome.code != 0
         });

@@ -1,5 +1,6 @@
 //! From nothing to a guarded account, with every sample typed into the real programs.
 
+use kd_core::ledger::Ledger;
 use kd_tests::attempt::{CODE_WORD, FIX, PASSWORD};
 use kd_tests::cast::Rule;
 use kd_tests::{Cast, Door, OWNER, Pty, Sandbox, Scene, undisturbed};

@@ -87,9 +87,7 @@ fn a_laggy_or_mildly_bursty_link_stays_usable() {
         }
         let profile = Profile::fit(&Models::default(), &[(&keys, &memory)], Timing::Presses);
         let passes = |rhythm: &Rhythm| {
-            let verdict = profile
-                .weigh(&[rhythm])
-                .verdict(None, &[], Strictness::Balanced);
+            let verdict = profile.weigh(&[rhythm]).verdict(Strictness::Balanced);
             verdict.refusal.is_none()
         };
         for (link, [again, refused, accepted]) in LINKS.iter().zip(&mut counts) {

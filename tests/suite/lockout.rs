@@ -2,8 +2,8 @@
 
 use std::thread;
 
-use kd_core::template::TRIES;
 use kd_core::time::Stamp;
+use kd_tests::TRIES;
 use kd_tests::attempt::PASSWORD;
 use kd_tests::{Attempt, Door, OWNER, Pty, Scene, undisturbed};
 
@@ -18,11 +18,10 @@ fn fail(scene: &Scene, count: usize, attempt: impl Fn() -> Attempt + Sync) {
 
 fn is_locked(scene: &Scene) -> bool {
     scene
-        .header()
-        .lockout
-        .known_password
-        .locked_until(Stamp::now())
-        .is_some()
+        .person()
+        .tests
+        .values()
+        .any(|test| test.closed_until(Stamp::now()).is_some())
 }
 
 fn owner_enters_after(scene: &Scene, wait: &str) -> bool {

@@ -93,7 +93,7 @@ fn a_typo_is_forgiven_and_the_swap_can_be_fixed_in_place() {
         pty.type_at(CODE_WORD, &attempt.code_word);
 
         let right = scene.cast.code_word();
-        let swap = scene.header().local.swap;
+        let swap = scene.record().local.swap.value;
         let shown = kd_core::challenge::swapped(str::from_utf8(right).unwrap(), swap);
         pty.expect(FIX);
         pty.expect(&shown);
@@ -121,7 +121,7 @@ fn a_typo_is_forgiven_and_the_swap_can_be_fixed_in_place() {
 fn only_a_login_that_the_whole_stack_accepts_is_learned_from() {
     undisturbed(|| {
         let scene = Scene::usual();
-        let enrollment = || scene.header().enrollment.value.unwrap();
+        let enrollment = || scene.enrollment();
         let before = enrollment();
         assert!(!scene.enters(Door::Su, &scene.cast.impostor()));
         let best = scene.cast.owner();

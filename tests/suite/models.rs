@@ -1,6 +1,7 @@
 //! Every model is a real choice for the module, and needs no new enrollment.
 
 use kd_core::console::{Question, Times};
+use kd_core::ledger::Ledger;
 use kd_core::model::Models;
 use kd_core::reply;
 use kd_core::sample::{Key, Timing};
@@ -33,11 +34,8 @@ fn first_score(cast: &Cast, models: &Models) -> f32 {
     );
     let evidence = profile.weigh(&[&password, &code_word]);
     evidence
-        .verdict(
-            Some((&memories[1], &correction)),
-            &[],
-            Strictness::default(),
-        )
+        .with_correction(&memories[1], &correction)
+        .verdict(Strictness::default())
         .score
 }
 
@@ -70,7 +68,11 @@ fn each_model_guards(timing: Timing, enrolled: usize) {
                 "{names:?}"
             );
             let history = sandbox.store().history(&user).unwrap();
-            assert_eq!(history[1].reason, "rhythm", "{names:?}");
+            assert_eq!(
+                history[1].reason,
+                kd_core::history::Reason::Rhythm,
+                "{names:?}"
+            );
 
             // The module must have used this model, and not fallen back to the default.
             let expected = first_score(&cast, &models);

@@ -3,7 +3,7 @@
 use std::sync::Barrier;
 use std::thread;
 
-use kd_core::template::TRIES;
+use kd_tests::TRIES;
 use kd_tests::attempt::FIX;
 use kd_tests::host::{Item, SUCCESS};
 use kd_tests::{Attempt, Host, OWNER, Scene};

@@ -12,7 +12,10 @@ fn still_guards(scene: &Scene) {
     assert!(!scene.enters(Door::Su, &cast.impostor().with_password(NEW)));
     assert_eq!(scene.verdicts(), ["refused: rhythm"]);
     assert!(scene.enters(Door::Sudo, &cast.owner().with_password(NEW)));
-    assert_eq!(scene.header().enrollment.value.unwrap().password_samples, 1);
+    assert_eq!(
+        scene.enrollment().password_samples[&scene.record().passwords.current().unwrap()],
+        1
+    );
 
     assert!(!scene.enters(Door::Su, &cast.impostor().with_password(NEW)));
     assert!(!scene.enters(Door::Su, &cast.owner()));

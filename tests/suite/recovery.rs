@@ -41,7 +41,7 @@ fn a_code_works_exactly_once() {
         assert!(!enters(&scene, door, &line), "{door:?}");
         assert!(!enters_without_terminal(&scene, &line), "{door:?}");
     }
-    assert_eq!(scene.header().codes_left(), 4);
+    assert_eq!(scene.codes_left(), 4);
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn a_code_works_exactly_once_with_an_expired_password() {
         &scene,
         format!("{} {NEW}", scene.codes[0]).as_bytes()
     ));
-    assert_eq!(scene.header().codes_left(), 7);
+    assert_eq!(scene.codes_left(), 7);
     assert!(enters_without_terminal(
         &scene,
         format!("{} {NEW}", scene.codes[1]).as_bytes()
@@ -111,7 +111,7 @@ fn the_owner_is_told_when_codes_run_low_and_new_ones_void_the_old() {
     pty.expect("Recovery codes left: 2");
 
     scene.sandbox.sh("kd-enroll recovery owner");
-    assert_eq!(scene.header().codes_left(), 8);
+    assert_eq!(scene.codes_left(), 8);
     assert!(!enters_without_terminal(&scene, &scene.recovery_line(6)));
 }
 

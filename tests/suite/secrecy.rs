@@ -97,7 +97,7 @@ fn a_recording_of_the_fix_does_not_fit_the_next_challenge() {
         shown
     };
     // Giving up does not draw another. Answering does, though two draws may come out the same.
-    let (first, swap) = (challenge(false), scene.header().local.swap);
+    let (first, swap) = (challenge(false), scene.record().local.swap.value);
     assert_eq!(challenge(true), first);
-    assert_ne!(scene.header().local.swap, swap);
+    assert_ne!(scene.record().local.swap.value, swap);
 }

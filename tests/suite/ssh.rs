@@ -57,10 +57,7 @@ fn ssh_admits_only_the_owner() {
     undisturbed(|| {
         let scene = serve(Sandbox::bare(), "password-rhythm");
         assert!(enters(&scene, "", &scene.cast.owner()));
-        assert_eq!(
-            scene.header().enrollment.value.unwrap().samples,
-            scene.cast.enrollment.len() + 1
-        );
+        assert_eq!(scene.enrollment().samples, scene.cast.enrollment.len() + 1);
         assert!(!enters(&scene, "", &scene.cast.impostor()));
         assert_eq!(scene.verdicts(), ["accepted: rhythm", "refused: rhythm"]);
         assert!(!enters(
@@ -122,7 +119,7 @@ fn a_plain_client_needs_a_recovery_code() {
             scene.recovery_line(code),
         );
         assert!(enters_with_line(&scene, &command, &line));
-        assert_eq!(scene.header().codes_left(), 7 - code);
+        assert_eq!(scene.codes_left(), 7 - code);
         assert!(!enters_with_line(&scene, "ssh owner@localhost", &line));
     }
 }

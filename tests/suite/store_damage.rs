@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use kd_core::store::DEFAULT_PATH;
-use kd_core::template::{Template, Texts};
+use kd_core::ledger::files::DEFAULT_PATH;
+use kd_core::record::Record;
 use kd_tests::host::SUCCESS;
 use kd_tests::{Host, OWNER, PLAIN, PLAIN_PASSWORD, Scene, wait_for};
 
@@ -38,8 +38,8 @@ fn every_truncation_and_changed_byte_is_refused_and_logged() {
             .sum::<usize>();
         // The reader sees every position; the module, which is slower to ask, the header and more.
         for version in (0..bytes.len()).flat_map(|at| damaged(&bytes, at)) {
-            let read = Template::read(&mut &version[..]);
-            assert!(!read.is_ok_and(|template| !matches!(template.texts, Texts::Damaged(_))));
+            let read = Record::read(&mut &version[..]);
+            assert!(!read.is_ok_and(|(_, is_intact)| is_intact));
         }
 
         let stack = format!("{DEFAULT_PATH}/../stack");

@@ -61,7 +61,30 @@ pub struct Derived {
     pub evolution: Evolution,
 }
 
+/// Names a hash in few bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TextId(u64);
+
 impl TextHash {
+    /// The hash of no known text, for evaluations, which type nothing. Each `number` gives another.
+    pub fn stand_in(number: u8) -> Self {
+        Self {
+            salt: [0; 16],
+            digest: [number; 32],
+        }
+    }
+
+    /// Its name.
+    pub fn id(&self) -> TextId {
+        let [a, b, c, d, e, f, g, h, ..] = self.digest;
+        TextId(u64::from_le_bytes([a, b, c, d, e, f, g, h]))
+    }
+
+    /// Whether one hash of a text can be compared with both.
+    pub fn has_salt_of(&self, other: &Self) -> bool {
+        self.salt == other.salt
+    }
+
     /// Hashes `text` under a fresh salt.
     pub fn create(text: &[u8]) -> Result<Derived, HashError> {
         derive(text, random::bytes()?, &mut Workspace::default())

@@ -1,165 +1,232 @@
 //! What happens once the rest of the stack has accepted the password: learning, spending codes,
 //! and telling the user. This stage may never run, so nothing that protects depends on it.
 
-use std::error::Error;
-
 use super::Login;
-use crate::attempt::Attempt;
-use crate::console::Channel;
+use super::rounds::Kept;
+use crate::config::Config;
+use crate::decide::{self, Admission, Proof, admin};
+use crate::dialogue::Stop;
+use crate::enrollment::Draft;
+use crate::habits::Voucher;
 use crate::hash::Workspace;
-use crate::scoring::Verdict;
+use crate::history::Reason;
+use crate::opened::Text;
+use crate::record::{Event, Mark, Passwords, Record, State};
+use crate::seal::{SealError, Sealed};
 use crate::secret::Secret;
-use crate::template::{
-    Enrollment, GivenCode, Header, LEARNING_TIME, LastVerdict, Learning, OpenText, Template, Texts,
-};
-use crate::time::Period;
+use crate::time::Stamp;
 
 /// With this many recovery codes left, or fewer, each login says so.
 const FEW_CODES: usize = 2;
 
 /// What an accepted `auth` stage leaves for the `account` stage.
 pub struct Pending {
+    pub(super) user: String,
     pub(super) earned: Earned,
-    pub(super) channel: Channel,
+    pub(super) is_enforced: bool,
 }
 
-pub enum Earned {
-    /// A sample to learn from; it has no verdict while the template is being built.
-    Sample(Box<Attempt>, Option<Verdict>),
-    Recovery(GivenCode),
-    /// With the password and the chosen code word.
-    Invitation(GivenCode, Box<[OpenText; 2]>),
+impl Pending {
+    /// Whether the rhythm was enough, so that the site's own factor can be skipped.
+    pub fn is_sure(&self) -> bool {
+        self.is_enforced && self.earned.reason() == Reason::Rhythm
+    }
+
+    /// Whether nothing vouches for this login until the site's own factor has.
+    pub fn needs_factor(&self) -> bool {
+        self.earned.reason() == Reason::SiteFactor
+    }
+}
+
+/// The rounds of an enrollment that a code vouches for.
+pub(super) struct Gathered {
+    pub draft: Draft,
+    /// The invitation's authenticator, sealed under the new code word.
+    pub seed: Option<Sealed>,
+}
+
+#[allow(clippy::large_enum_variant, reason = "there is one to a login")]
+pub(super) enum Earned {
+    Admission {
+        admission: Admission,
+        rounds: Vec<Kept>,
+        gathered: Option<Gathered>,
+    },
     /// An invited user logged in without the invitation.
     Reminder,
 }
 
+impl Earned {
+    pub fn reason(&self) -> Reason {
+        match self {
+            Self::Admission { admission, .. } => admission.proof.into(),
+            Self::Reminder => Reason::Invited,
+        }
+    }
+
+    pub fn with(mut self, rounds: Option<Gathered>) -> Self {
+        if let Self::Admission { gathered, .. } = &mut self {
+            *gathered = rounds;
+        }
+        self
+    }
+
+    /// The samples to keep. This is the slow part, so it comes before the commit.
+    pub fn lessons(&self, config: &Config, now: Stamp) -> Result<Vec<Event>, SealError> {
+        let (admission, rounds) = match self {
+            Self::Reminder => return Ok(Vec::new()),
+            Self::Admission {
+                gathered: Some(gathered),
+                ..
+            } => return gathered.draft.events(config, now),
+            Self::Admission {
+                admission, rounds, ..
+            } => (admission, rounds),
+        };
+        let Some(Kept { opened, .. }) = rounds
+            .iter()
+            .max_by_key(|kept| kept.opened.code_word.is_some())
+        else {
+            return Ok(Vec::new());
+        };
+        let theirs = rounds.iter().filter(|kept| kept.opened.who == opened.who);
+        let rounds: Vec<_> = theirs.map(|kept| (&kept.typed, kept.channel)).collect();
+        let voucher = match admission.proof {
+            Proof::Rhythm => Voucher::Verdict,
+            _ => Voucher::StepUp,
+        };
+        Ok(vec![opened.learn(
+            &rounds,
+            voucher,
+            config,
+            Mark {
+                at: now,
+                ..admission.call.mark
+            },
+        )?])
+    }
+}
+
 impl Login<'_> {
     /// The `account` stage. Returns what the user should be told. A failure is only logged.
-    pub fn confirm(&self, pending: Pending) -> Vec<String> {
-        if let Earned::Reminder = pending.earned {
-            return vec!["You are invited to enroll your typing. Next time, give the invitation code, a space and \
-                         your password at the first prompt."
-                .into()];
-        }
-        let confirm = || -> Result<_, Box<dyn Error>> {
-            let mut locked = self.store.lock(&self.account.name)?;
-            let was_learning = learning(&locked.template.header).is_some();
-            self.collect(pending, &mut locked.template)?;
-            let notices = notices(&locked.template.header, was_learning);
-            locked.template.header.local.unreported = 0;
-            self.save(locked)?;
-            Ok(notices)
-        };
-        confirm()
+    pub fn confirm(&self, pending: &Pending) -> Vec<String> {
+        self.try_confirm(pending)
             .inspect_err(|error| self.fault(error))
             .unwrap_or_default()
     }
 
-    fn collect(
-        &self,
-        Pending { earned, channel }: Pending,
-        template: &mut Template,
-    ) -> Result<(), Box<dyn Error>> {
+    fn try_confirm(&self, Pending { user, earned, .. }: &Pending) -> Result<Vec<String>, Stop> {
         let now = self.host.now();
-        match earned {
-            Earned::Sample(mut attempt, verdict) if attempt.is_against(template) => {
-                let full = attempt.password().is_some() && attempt.answered_challenge();
-                if full && verdict.is_some_and(|verdict| verdict.confident) {
-                    template.header.local.confident_at = Some(now);
-                } else if !attempt.known_password {
-                    template.header.local.confident_at = None;
+        let Earned::Admission {
+            admission,
+            gathered,
+            ..
+        } = earned
+        else {
+            let is_open = self
+                .ledger
+                .outline(user)?
+                .is_some_and(|record| record.state(now) == State::Invited);
+            let reminder = "You are invited to enroll your typing. Next time, give the invitation code, a space and \
+                            your password at the first prompt.";
+            return Ok(is_open.then(|| reminder.into()).into_iter().collect());
+        };
+        let lessons = earned.lessons(self.config, now)?;
+        let mut refusals = 0;
+        let record = self.commit(user, |record| {
+            let Some(person) = record.people.get(&admission.person) else {
+                return Vec::new();
+            };
+            refusals = person
+                .refusals
+                .standing()
+                .filter(|&mark| mark != admission.call.mark)
+                .count();
+            let mut events = decide::confirmed(record, admission, now);
+            // It may have been replaced or used meanwhile.
+            let is_open = person
+                .open_invitation(now)
+                .zip(admission.code.as_ref())
+                .is_some_and(|(it, code)| it.code.is(code));
+            if !events.is_empty() && (is_open || admission.proof != Proof::Invitation) {
+                events.extend(lessons.iter().cloned());
+                if let Some(Gathered {
+                    draft,
+                    seed: seed @ Some(_),
+                }) = gathered
+                {
+                    events.push(admin::set_authenticator(
+                        record,
+                        &draft.who,
+                        seed.clone(),
+                        None,
+                        now,
+                    ));
                 }
-                attempt.teach(template, verdict.as_ref(), channel, self.config, now)?;
             }
-            Earned::Recovery(code) => {
-                template.header.spend_code(&code);
-                template.header.local.last = Some(LastVerdict {
-                    at: now,
-                    accepted: true,
-                });
-            }
-            Earned::Invitation(code, texts) => {
-                let open = template
-                    .header
-                    .spend_code(&code)
-                    .then(|| template.header.invitation.value.clone());
-                let invitation = open
-                    .flatten()
-                    .ok_or("the invitation was replaced or taken up meanwhile")?;
-                let learning = Learning {
-                    samples: invitation.samples,
-                    period: Period::new(now, LEARNING_TIME),
-                };
-                let enrollment = Enrollment {
-                    code_word_only: invitation.code_word_only,
-                    learning: Some(learning),
-                    ..Enrollment::default()
-                };
-                template.enroll(enrollment, &texts[0], &texts[1], now)?;
-            }
-            Earned::Sample(..) | Earned::Reminder => return Ok(()),
-        }
-        template.header.lockout.forgive(self.origin);
-        Ok(())
+            events
+        })?;
+        Ok(notices(
+            &record,
+            &admission.person,
+            refusals,
+            gathered.is_some(),
+        ))
     }
 
-    /// The `password` stage, after a change. Logins would find out by themselves; this forgets the
-    /// old password at once, so that whoever stole it can no longer lock the owner out.
+    /// The `password` stage, after a change. Logins would find out by themselves; this makes the new
+    /// password the current one at once, so that nothing done with the old one bears on the owner.
     pub fn password_changed(&self, password: &Secret) {
-        let forget = || {
-            let Some(Texts::Sealed(seen)) = self
-                .store
-                .read(&self.account.name)?
-                .map(|template| template.texts)
+        let adopt = || {
+            let Some(record) = self
+                .record()?
+                .filter(|record| record.passwords.current().is_some())
             else {
                 return Ok(());
             };
-            if seen
-                .password
-                .open(password, &mut Workspace::default())?
-                .hash
-                == seen.password.hash
-            {
-                return Ok(());
-            }
-            let fresh = OpenText::new(password)?.seal()?;
-            let mut locked = self.store.lock(&self.account.name)?;
-            locked.template.revise(fresh, None, self.host.now())?;
-            locked.template.header.local.confident_at = None;
-            Ok(self.save(locked)?)
+            let (hash, now) = (
+                Text::password(password, &record, &mut Workspace::default())?.hash,
+                self.host.now(),
+            );
+            self.commit(&record.user, |record| {
+                match record.passwords.current() == Some(hash.id()) {
+                    true => Vec::new(),
+                    false => vec![
+                        Event::PasswordAccepted(Passwords::accepted(&hash, 1, record.stamp(now))),
+                        Event::Confident(record.local.confident.next(false, now)),
+                    ],
+                }
+            })?;
+            Ok(())
         };
-        forget().unwrap_or_else(|error: Box<dyn Error>| self.fault(&error));
+        adopt().unwrap_or_else(|error: Stop| self.fault(&error));
     }
 }
 
-/// The samples so far and the samples needed, while logins are building the template.
-fn learning(header: &Header) -> Option<(usize, usize)> {
-    let enrollment = header.enrollment.value.as_ref()?;
-    Some((enrollment.samples, enrollment.learning?.samples))
-}
-
-fn notices(header: &Header, was_learning: bool) -> Vec<String> {
+fn notices(record: &Record, person: &str, refusals: usize, has_gathered: bool) -> Vec<String> {
     let mut notices = Vec::new();
-    match header.local.unreported {
+    match refusals {
         0 => {}
         1 => notices.push("1 attempt with your password was refused since your last login.".into()),
         count => notices.push(format!(
             "{count} attempts with your password were refused since your last login."
         )),
     }
-    match learning(header) {
-        Some((samples, needed)) => notices.push(format!(
-            "Learning your typing: {samples} of {needed} logins."
+    let Some(person) = record.people.get(person) else {
+        return notices;
+    };
+    match person.unfinished() {
+        _ if !has_gathered => {}
+        Some((_, enrollment)) => notices.push(format!(
+            "Your enrollment has {} of its {} rounds. To go on, give the same code again when you log in at a terminal.",
+            enrollment.samples, enrollment.needed
         )),
-        None if was_learning => {
-            notices.push("Your typing is learned, and will be checked from now on.".into())
-        }
-        None => {}
+        None => notices.push("Your typing is learned, and will be checked from now on.".into()),
     }
-    if header.codes_left() <= FEW_CODES {
+    let left = person.codes.value.left(record.passwords.current());
+    if left <= FEW_CODES {
         notices.push(format!(
-            "Recovery codes left: {}. Ask an administrator for new ones.",
-            header.codes_left()
+            "Recovery codes left: {left}. Ask an administrator for new ones."
         ));
     }
     notices

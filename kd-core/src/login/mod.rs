@@ -1,22 +1,32 @@
-//! A login, from who is asked to what is written down. The PAM module is a shim around this.
+//! A login: collect, decide, record. The PAM module is a shim around this.
+//!
+//! [`attempt`] collects evidence, and has each piece decided and committed before its answer shows.
+//! [`conclude`] reports the end, and [`confirm`] follows once the stack has accepted the password.
 
+mod attempt;
+mod codes;
+mod conclude;
 mod confirm;
-mod standing;
-mod verdict;
+mod rounds;
+mod trial;
+
+use std::time::Duration;
 
 pub use confirm::Pending;
+pub use trial::{Trial, trial};
 
-use self::confirm::Earned;
-use self::standing::Standing;
-use self::verdict::{Cause, Judged};
+use self::attempt::Attempt;
+use self::rounds::Kept;
 use crate::account::Account;
-use crate::attempt::Attempt;
 use crate::config::{Config, Mode};
-use crate::console::{Console, Question, Unanswered};
-use crate::dialogue::{Dialogue, RECOVERY_HINT, Stop, vet_password};
+use crate::console::Console;
+use crate::decide::{Standing, standing};
+use crate::dialogue::{Dialogue, RECOVERY_HINT, Stop};
+use crate::history::Reason;
+use crate::ledger::{Ledger, LedgerError};
+use crate::record::{Event, Record};
+use crate::running;
 use crate::secret::Secret;
-use crate::store::{Locked, Store, StoreError};
-use crate::template::{CodeKind, GivenCode, OpenText, State, Template};
 use crate::time::Stamp;
 
 /// How much a line of the log matters.
@@ -42,14 +52,42 @@ pub trait Host {
     fn now(&self) -> Stamp {
         Stamp::now()
     }
+
+    /// How long the program lets a whole login take, if it has a limit.
+    fn time_limit(&self) -> Option<Duration> {
+        None
+    }
 }
 
-/// One call of the module.
+/// What the calls of one login share, such as sudo's three tries. The program keeps it for us.
+#[derive(Default)]
+pub struct Sitting {
+    /// Drawn at the first call, unless the program has a name for this login.
+    id: Option<running::Sitting>,
+    has_asked: bool,
+    /// The rounds so far, for another factor to vouch for.
+    rounds: Vec<Kept>,
+}
+
+impl Sitting {
+    /// For a program that makes each call in a new process, but has a `name` for the whole login.
+    pub fn named(name: &str) -> Self {
+        let [a, b, c, d, e, f, g, h, ..] = crate::hash::tagged("sitting", &[name.as_bytes()]);
+        Self {
+            id: Some(running::Sitting(u64::from_le_bytes([
+                a, b, c, d, e, f, g, h,
+            ]))),
+            ..Self::default()
+        }
+    }
+}
+
+/// One stage of the module.
 pub struct Login<'a> {
     /// The settings for this service.
     pub config: &'a Config,
-    /// The templates.
-    pub store: &'a Store,
+    /// The records.
+    pub ledger: &'a dyn Ledger,
     /// The program.
     pub host: &'a dyn Host,
     /// Who claims to be logging in.
@@ -65,170 +103,86 @@ pub enum Outcome {
     /// Nothing was taken from the user: as if not installed.
     Ignore,
     /// No objection: the next module checks this password.
-    Pass(Secret, Option<Pending>),
+    Pass(Secret, Option<Box<Pending>>),
     /// Refused, in the way a wrong password is.
     Refuse,
-    /// Ended with no verdict, so nothing is to reach the next module or be counted.
+    /// Ended with no verdict, so nothing is to reach the next module.
     Abort,
 }
 
 impl Login<'_> {
-    /// The `auth` stage. `repeated` says that this program has already tried once.
-    pub fn authenticate(&self, repeated: bool) -> Outcome {
-        let template = match self.standing() {
-            Standing::Unasked(why) => return self.ignore(why),
-            Standing::Barred(cause) => Err(cause),
-            Standing::Asked(template) => Ok(template),
-        };
-        let (mut console, timed) = self.host.console();
-        let mut dialogue = Dialogue::new(
-            &mut *console,
-            self.config.require_releases,
-            Some(RECOVERY_HINT),
+    /// The `auth` stage.
+    pub fn authenticate(&self, sitting: &mut Sitting) -> Outcome {
+        let groups = self.account.groups(self.config, |error| {
+            self.host
+                .log(Level::Fault, &format!("configuration: {error}"));
+        });
+        // A user whom NSS does not know is looked for too: the next module may get another answer.
+        let found = self.record();
+        let standing = standing(
+            found.as_ref().map(Option::as_ref),
+            self.account.uid,
+            groups,
+            self.host.now(),
         );
-        dialogue.notice = repeated.then(|| RECOVERY_HINT.into());
+        let (record, barred) = match (standing, found) {
+            (Standing::Unasked(why), _) => return self.ignore(&why),
+            (_, Err(error)) => (None, Some(error.into())),
+            (Standing::Barred(Reason::Fault), Ok(record)) => {
+                let cause =
+                    "the template was made for another uid of this name; see kd-enroll doctor";
+                (record, Some(Stop::Fault(cause.into())))
+            }
+            (Standing::Barred(reason), Ok(record)) => (record, Some(Stop::Refused(reason))),
+            (Standing::Invited | Standing::Asked, Ok(record)) => (record, None),
+        };
 
-        let mut password = None;
-        let judged = match template {
-            Err(cause) => Judged::refusal(cause),
+        let (mut console, is_timed) = self.host.console();
+        let mut dialogue = Dialogue::new(&mut *console, self.config.require_releases);
+        dialogue.notice =
+            std::mem::replace(&mut sitting.has_asked, true).then(|| RECOVERY_HINT.into());
+        let mut attempt = Attempt::new(
+            self,
+            record.unwrap_or_else(|| Record::new(&self.account.name)),
+            sitting,
+        );
+        let result = match (barred, standing) {
+            (Some(stop), _) => Err(stop),
+            (None, Standing::Invited) => attempt.converse_with_invited(&mut dialogue, groups),
             // An audit leaves a script's prompt to the next module.
-            Ok(template)
-                if self.audits() && !timed && template.header.enrollment.value.is_some() =>
-            {
-                Judged::refusal(Stop::NoTiming)
-            }
-            Ok(template) => self
-                .converse(&mut dialogue, &template, &mut password)
-                .unwrap_or_else(|cause| self.unjudged(cause, &template, password.as_ref())),
+            _ if self.audits() && !is_timed => Err(Stop::NoTiming),
+            _ => attempt.converse(&mut dialogue),
         };
-        self.conclude(judged, &mut dialogue, password)
+        attempt.conclude(result, &mut dialogue)
     }
 
-    /// Asks and judges. `password` is set as soon as there is one, for audit mode to hand on.
-    fn converse(
+    /// The account's record, under its present name if that can be arranged.
+    fn record(&self) -> Result<Option<Record>, LedgerError> {
+        let name = self
+            .account
+            .follow(self.ledger)
+            .unwrap_or_else(|(former, error)| {
+                self.fault(&error);
+                former
+            });
+        self.ledger.read(&name)
+    }
+
+    fn commit(
         &self,
-        dialogue: &mut Dialogue<'_>,
-        template: &Template,
-        password: &mut Option<Secret>,
-    ) -> Result<Judged, Cause> {
-        let header = &template.header;
-        let state = header.state(self.host.now());
-
-        let (code, text, typing) = dialogue.ask(Question::Password, |dialogue, answer| {
-            if let Some((code, text)) = header.find_code(&answer.text, self.host.now()) {
-                *password = Some(text.clone());
-                return vet_password(&text).map(|()| (Some(code), text, None));
-            }
-            *password = Some(answer.text.clone());
-            let typing = match state {
-                State::Invited => vet_password(&answer.text).map(|()| None),
-                _ => dialogue.password_typing(&answer, header.pastes_password()),
-            };
-            Ok((None, answer.text, typing?))
-        })?;
-
-        match (code, state) {
-            (Some(code), _) => return self.redeem(dialogue, code, &text),
-            (None, State::Invited) if self.must_enroll() => return Err(Cause::NotEnrolled),
-            (None, State::Invited) => return Ok(Judged::acceptance("invited", Earned::Reminder)),
-            (None, State::Lapsed) => return Err(Cause::Lapsed),
-            (None, _) => {}
+        user: &str,
+        mut decide: impl FnMut(&Record) -> Vec<Event>,
+    ) -> Result<Record, LedgerError> {
+        let committed = self.ledger.commit(user, &mut decide)?;
+        if let Some(fault) = committed.fault {
+            self.fault(&format!(
+                "{fault}; the change waits in the reserve or in /run"
+            ));
         }
-
-        let mut attempt = Attempt::begin(template, &text, typing).map_err(Stop::from)?;
-        let short = self.password_suffices(template);
-        let asked = if short {
-            attempt.weigh(template, self.config).map_err(Stop::from)
-        } else {
-            attempt.complete(dialogue, template, &text, self.config)
-        };
-        match asked {
-            Ok(()) => self.judge(attempt, short, None),
-            Err(stop @ (Stop::WrongCodeWord | Stop::Unfixed)) => {
-                self.judge(attempt, short, Some(stop))
-            }
-            Err(stop) => Err(stop.into()),
-        }
+        Ok(committed.record)
     }
 
-    /// Charges a one-time code. An invitation first has the user choose a code word.
-    fn redeem(
-        &self,
-        dialogue: &mut Dialogue<'_>,
-        code: GivenCode,
-        password: &Secret,
-    ) -> Result<Judged, Cause> {
-        let texts = match code.kind {
-            CodeKind::Recovery => None,
-            CodeKind::Invitation => {
-                let code_word = dialogue.choose_code_word(password)?;
-                let open = |text| OpenText::new(text).map_err(Stop::from);
-                Some(Box::new([open(password)?, open(&code_word)?]))
-            }
-        };
-        let mut locked = self.store.lock(&self.account.name)?;
-        if !locked.template.header.charge_code(&code) {
-            return Err(Cause::SpentCode);
-        }
-        self.save(locked)?;
-        Ok(match texts {
-            None => Judged::acceptance("recovery-code", Earned::Recovery(code)),
-            Some(texts) => Judged::acceptance("invitation", Earned::Invitation(code, texts)),
-        })
-    }
-
-    /// Whether a confident full login is recent enough for the password's rhythm to decide alone.
-    fn password_suffices(&self, template: &Template) -> bool {
-        let now = self.host.now();
-        let recent =
-            |at: Stamp| !at.is_ahead_of(now) && now.since(at) < self.config.challenge_every;
-        template.header.local.confident_at.is_some_and(recent)
-    }
-
-    /// Writes the log and the history, and turns the verdict into what the stack is told.
-    fn conclude(
-        &self,
-        judged: Judged,
-        dialogue: &mut Dialogue<'_>,
-        password: Option<Secret>,
-    ) -> Outcome {
-        if let Err(Cause::Stop(Stop::Unanswered(
-            why @ (Unanswered::Interrupted | Unanswered::TimedOut),
-        ))) = &judged.result
-        {
-            if *why == Unanswered::TimedOut {
-                dialogue.tell("Timed out waiting for an answer.");
-            }
-            return Outcome::Abort;
-        }
-        self.write_down(&judged, dialogue.channel);
-
-        let password = password.filter(|password| vet_password(password).is_ok());
-        match (judged.result, password) {
-            (Ok((_, earned)), Some(password)) => Outcome::Pass(
-                password,
-                Some(Pending {
-                    earned,
-                    channel: dialogue.channel,
-                }),
-            ),
-            (_, Some(password)) if self.audits() => Outcome::Pass(password, None),
-            (_, None) if self.audits() => Outcome::Ignore,
-            (Ok(_), None) => Outcome::Refuse,
-            (Err(cause), _) => {
-                if let Some(message) = cause.message() {
-                    dialogue.tell(&message);
-                }
-                if cause.reaches_next_module() {
-                    Outcome::Refuse
-                } else {
-                    Outcome::Abort
-                }
-            }
-        }
-    }
-
-    fn ignore(&self, why: &str) -> Outcome {
+    fn ignore(&self, why: &dyn std::fmt::Display) -> Outcome {
         if self.config.debug {
             self.host.log(Level::Debug, &format!("not asked: {why}"));
         }
@@ -237,22 +191,6 @@ impl Login<'_> {
 
     fn audits(&self) -> bool {
         self.config.mode == Mode::Audit
-    }
-
-    /// Saves, to `/run` if need be. A faulty disk never fails a login; any other failure does,
-    /// since the caller of a setuid program could have arranged it to get a try that is not counted.
-    fn save(&self, mut locked: Locked<'_>) -> Result<(), StoreError> {
-        let local = &mut locked.template.header.local;
-        local.uid = local.uid.or(self.account.uid);
-        match locked.save_or_spill() {
-            Ok(None) => {}
-            Ok(Some(fault)) => self.fault(&format!("{fault}; keeping the change in /run")),
-            Err(fault) if fault.is_disk_fault() => {
-                self.fault(&format!("{fault}; this try cannot be counted"))
-            }
-            Err(error) => return Err(error),
-        }
-        Ok(())
     }
 
     fn fault(&self, cause: &dyn std::fmt::Display) {

@@ -1,7 +1,9 @@
 //! The ways to root: none should take a password alone, and one should be left when a rhythm fails.
 
 use kd_core::account::Account;
-use kd_core::template::State;
+use kd_core::decide::{Policy, Standing, Unasked, standing};
+use kd_core::ledger::Ledger;
+use kd_core::record::{Person, Record};
 use kd_core::time::Stamp;
 
 use super::finding::{Finding, Severity, some_of};
@@ -34,23 +36,26 @@ fn asked(machine: &Machine, user: &str) -> Asked {
     let (Ok(account), now) = (Account::resolve(user), Stamp::now()) else {
         return Asked::Barred;
     };
-    let is_in = |groups: &[String]| {
-        groups
-            .iter()
-            .any(|group| account.is_in(group).unwrap_or(false))
+    let found = machine.store.outline(&account.name_in(&machine.store));
+    let found = found.as_ref().map(Option::as_ref);
+    let has_other_factor = |record: &Record| {
+        let has_codes = |person: &Person| person.codes.value.left(record.passwords.current()) > 0;
+        record.people.values().any(has_codes)
+            || Policy::from(&machine.config).can_step_up(record, None)
     };
-    match machine.store.header(user) {
-        _ if is_in(&machine.config.exempt_groups) => Asked::Never,
-        Err(_) => Asked::Barred,
-        Ok(Some(header)) if header.is_exempt(now) => Asked::Never,
-        Ok(Some(header)) if header.is_for_another(account.uid) => Asked::Barred,
-        Ok(Some(header)) if header.enrollment.value.is_some() => match header.codes_left() {
-            0 => Asked::RhythmOnly,
-            _ => Asked::RhythmOrCode,
-        },
-        Ok(Some(header)) if header.state(now) == State::Invited => Asked::NotYet,
-        _ if is_in(&machine.config.required_groups) => Asked::Barred,
-        _ => Asked::NotYet,
+    match standing(
+        found,
+        account.uid,
+        account.groups(&machine.config, drop),
+        now,
+    ) {
+        Standing::Unasked(Unasked::Exempt | Unasked::ExemptGroup) => Asked::Never,
+        Standing::Unasked(Unasked::NotEnrolled) | Standing::Invited => Asked::NotYet,
+        Standing::Barred(_) => Asked::Barred,
+        Standing::Asked if found.is_ok_and(|record| record.is_some_and(has_other_factor)) => {
+            Asked::RhythmOrCode
+        }
+        Standing::Asked => Asked::RhythmOnly,
     }
 }
 

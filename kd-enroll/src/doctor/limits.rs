@@ -2,7 +2,8 @@
 //! password, and once they have locked an account even a recovery code fails.
 
 use kd_core::config::Mode;
-use kd_core::template::TRIES;
+use kd_core::decide::ROUNDS_PER_CALL;
+use kd_core::running::BUDGET;
 
 use super::finding::{Finding, Severity};
 use super::machine::{Service, text_of};
@@ -12,6 +13,8 @@ use super::visitor::DIRECTORIES;
 const FAILLOCK_FILE: &str = "/etc/security/faillock.conf";
 /// From faillock.conf(5).
 const FAILLOCK_DENY: usize = 3;
+/// The calls that an owner may need: a whole budget of rounds, and two mistyped passwords.
+const TRIES: usize = BUDGET.div_ceil(ROUNDS_PER_CALL) + 2;
 /// Leaves room for a few mistyped passwords too.
 const SUGGESTED: usize = 2 * TRIES;
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use kd_core::config::{self, Arguments, Config};
-use kd_core::store::Store;
+use kd_core::ledger::Files;
 
 use super::pam::{self, Kind, Module, PamFiles, Rule};
 use super::sshd::Sshd;
@@ -25,7 +25,7 @@ pub struct Machine {
     pub pam: PamFiles,
     /// The configuration's top level.
     pub config: Config,
-    pub store: Store,
+    pub store: Files,
     /// Every service that has a PAM file, and each usual one whose program is installed.
     pub services: Vec<Service>,
 }
@@ -124,10 +124,10 @@ impl Service {
 
 /// The configuration and the store as the line `ours` has them, unless the command names others.
 /// Without a `service`, the line's own settings are left out.
-fn settings(context: &Context, ours: Option<&Module>, service: Option<&str>) -> (Config, Store) {
+fn settings(context: &Context, ours: Option<&Module>, service: Option<&str>) -> (Config, Files) {
     let arguments = ours.iter().flat_map(|module| &module.args);
     let line = Arguments::split(arguments.map(String::as_str));
-    let store = Store::new(context.store.as_deref().or(line.store));
+    let store = Files::new(context.store.as_deref().or(line.store));
     let settings = if service.is_some() {
         &line.settings[..]
     } else {

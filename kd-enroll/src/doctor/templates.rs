@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use kd_core::account::Account;
-use kd_core::store::Store;
-use kd_core::template::{State, Texts};
+use kd_core::ledger::{Files, Ledger};
+use kd_core::record::{Person, State};
 use kd_core::time::Stamp;
 use rayon::prelude::*;
 
@@ -25,12 +25,12 @@ enum Condition {
     DamagedTiming,
     Orphaned,
     AnotherUid,
-    Lapsed,
+    Unfinished,
     NoCodes,
 }
 
 /// Reads every template.
-pub fn survey(store: &Store) -> Survey {
+pub fn survey(store: &Files) -> Survey {
     let users = match store.users() {
         Ok(users) => users,
         Err(error) => {
@@ -64,22 +64,38 @@ pub fn survey(store: &Store) -> Survey {
     }
 }
 
-fn condition(store: &Store, user: &str) -> Condition {
-    let template = match store.read(user) {
-        Ok(Some(template)) => template,
+fn condition(store: &Files, user: &str) -> Condition {
+    let record = match store.read(user) {
+        Ok(Some(record)) => record,
         Ok(None) => return Condition::Unused,
         Err(_) => return Condition::Unreadable,
     };
-    let header = &template.header;
+    let now = Stamp::now();
+    let people = || {
+        record
+            .people
+            .values()
+            .filter(|person| person.state(now) != State::NotEnrolled)
+    };
+    let is_stuck = |person: &Person| {
+        person.state(now) == State::Learning && person.open_invitation(now).is_none()
+    };
     // A directory that is down has not deleted anyone.
     let uid = Account::resolve(user).map(|account| account.uid);
-    match (header.state(Stamp::now()), uid) {
+    match (record.state(now), uid) {
         (State::NotEnrolled, _) => Condition::Unused,
         (_, Ok(None)) => Condition::Orphaned,
-        (_, Ok(uid)) if header.is_for_another(uid) => Condition::AnotherUid,
-        _ if matches!(template.texts, Texts::Damaged(_)) => Condition::DamagedTiming,
-        (State::Lapsed, _) => Condition::Lapsed,
-        _ if header.codes_left() == 0 => Condition::NoCodes,
+        (_, Ok(uid)) if record.is_for_another(uid) => Condition::AnotherUid,
+        _ if record
+            .enrollments()
+            .any(|(_, enrollment)| enrollment.is_damaged()) =>
+        {
+            Condition::DamagedTiming
+        }
+        _ if people().any(is_stuck) => Condition::Unfinished,
+        _ if people().any(|person| person.codes.value.left(record.passwords.current()) == 0) => {
+            Condition::NoCodes
+        }
         _ => Condition::Sound,
     }
 }
@@ -91,7 +107,7 @@ fn finding(condition: &Condition, users: &[String]) -> Option<Finding> {
             Severity::Error,
             "template-unreadable",
             "These users are refused because their templates cannot be read",
-            "`kd-enroll status USER` gives the cause. To start again, run `kd-enroll remove USER`, then invite them.",
+            "`kd-enroll status USER` gives the cause. Import their template from another machine, or run `kd-enroll invite USER`.",
         ),
         Condition::DamagedTiming => (
             Severity::Error,
@@ -103,7 +119,7 @@ fn finding(condition: &Condition, users: &[String]) -> Option<Finding> {
             Severity::Warning,
             "deleted-user",
             "These users have templates but no account here",
-            "If they have left, run `kd-enroll remove USER`. An export carries the removal to other machines.",
+            "If they were renamed, the template follows at their next login. If they have left, run `kd-enroll remove USER`. An export carries the removal to other machines.",
         ),
         Condition::AnotherUid => (
             Severity::Error,
@@ -111,10 +127,10 @@ fn finding(condition: &Condition, users: &[String]) -> Option<Finding> {
             "These users are refused because their templates were made for another uid",
             "If it is the same person, run `kd-enroll unlock USER --adopt-uid`. If not, run `kd-enroll remove USER`.",
         ),
-        Condition::Lapsed => (
+        Condition::Unfinished => (
             Severity::Warning,
             "learning-lapsed",
-            "These users did not log in often enough to finish enrolling",
+            "These users have too few samples for a verdict, and no invitation to gather more with",
             "Run `kd-enroll invite USER` again.",
         ),
         Condition::NoCodes => (

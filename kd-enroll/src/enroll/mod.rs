@@ -10,17 +10,21 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, bail};
 use kd_core::config::Config;
 use kd_core::console::Question;
-use kd_core::dialogue::{Dialogue, Stop};
+use kd_core::decide::admin;
+use kd_core::dialogue::Dialogue;
 use kd_core::enrollment::Draft;
+use kd_core::hash::Workspace;
+use kd_core::ledger::Ledger;
+use kd_core::opened::Text;
+use kd_core::record::{Codes, Event, Record, Who};
 use kd_core::scoring::Memory;
 use kd_core::secret::Secret;
-use kd_core::template::Template;
 use kd_core::time::Stamp;
 use kd_terminal::view::printable;
 use nix::poll::{PollFd, PollFlags, poll};
 
 use crate::context::{Context, NO};
-use crate::manage::Newcomer;
+use crate::manage::{self, Newcomer};
 use crate::{show, sitting};
 
 /// Tries at the password, and at the closing proof.
@@ -42,70 +46,74 @@ pub struct Args {
 pub fn run(Args { newcomer }: Args, context: &Context) -> Result<ExitCode> {
     let (store, config) = (context.open_store()?, context.settings(None));
     let account = newcomer.account()?;
-    // Whatever would stop the saving should do so before twenty rounds are typed.
-    let replacing = store
-        .lock(&account.name)?
-        .template
-        .header
-        .enrollment
-        .value
-        .is_some();
+    // Whatever would stop the saving should do so before any round is typed.
+    store.mend(&account.name)?;
+    let record = manage::claim(&store, &account)?;
+    store.commit(&account.name, &mut |_| Vec::new())?;
     nix::unistd::access(store.folder(), nix::unistd::AccessFlags::W_OK)
         .with_context(|| format!("cannot write to {:?}", store.folder()))?;
 
-    println!(
+    say!(
         "Enrolling {}. Nothing is saved until the end; Ctrl-C leaves.",
         printable(&account.name)
     );
-    if replacing {
-        println!("This replaces their template and their recovery codes.");
+    if record.enrollments().next().is_some() {
+        say!("This replaces their template and their recovery codes.");
     }
     newcomer.warn_of_lost_ways_in(&account, context);
 
-    let built = build(&account.name, &newcomer, &config).context("nothing was saved")?;
-    let Some(built) = built else {
-        eprintln!("Nothing was saved. A code word that is easier to type may help.");
+    let built = build(&record, &newcomer, &config).context("nothing was saved")?;
+    let Some((who, events)) = built else {
+        complain!("Nothing was saved. A code word that is easier to type may help.");
         return Ok(NO.into());
     };
 
-    let (mut locked, now) = (store.lock(&account.name)?, Stamp::now());
-    locked.template.claim(account.uid, now);
-    locked.template.adopt(&built, now);
-    let codes = locked.template.header.issue_codes(now)?;
-    locked.save()?;
+    let (codes, texts) = Codes::issue()?;
+    let record = manage::commit_for(&store, &account, |record, now| {
+        let issued = admin::issue_codes(record, &who.person, codes.clone(), now);
+        [
+            &events,
+            &admin::unlock(record, Some(&who.person), now),
+            &[issued][..],
+        ]
+        .concat()
+    })?;
+    let enrollment = record
+        .enrollment(&who)
+        .context("the account was removed or enrolled again meanwhile")?;
 
-    println!("\n{} is enrolled.", printable(&account.name));
-    show::table(show::strength(
-        built.header.enrollment.value.unwrap_or_default().strength,
-    ));
-    println!();
-    show::recovery_codes(&codes);
+    say!("\n{} is enrolled.", printable(&account.name));
+    show::table(show::strength(enrollment.strength.value));
+    show::once(&format!("\n{}", show::recovery_codes(&texts)))?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// The whole sitting. `None` if the user could not pass their own template.
-fn build(user: &str, newcomer: &Newcomer, config: &Config) -> Result<Option<Template>> {
+fn build(
+    record: &Record,
+    newcomer: &Newcomer,
+    config: &Config,
+) -> Result<Option<(Who, Vec<Event>)>> {
     let (mut draft, mut total) = (None, newcomer.samples);
     let mut terminal = sitting::terminal(config)?;
     loop {
-        let mut dialogue = Dialogue::new(&mut terminal, config.require_releases, None);
+        let mut dialogue = Dialogue::new(&mut terminal, config.require_releases);
         let draft = match &mut draft {
             Some(draft) => draft,
-            None => draft.insert(begin(&mut dialogue, user, newcomer.code_word_only)?),
+            None => draft.insert(begin(&mut dialogue, record, newcomer)?),
         };
         sitting::rounds(&mut dialogue, draft, total, total)?;
-        let mut template = Template::new(user)?;
-        draft.put_into(&mut template, config, Stamp::now())?;
+        let mut events = draft.events(config, Stamp::now())?;
+        let built = sitting::with(record, &events);
 
-        let passed = prove(&mut dialogue, &mut template, config)?;
-        let weak = template
-            .header
-            .enrollment
-            .value
-            .as_ref()
-            .is_some_and(|enrollment| enrollment.strength.is_weak());
+        let lessons = prove(&mut dialogue, &built, config)?;
+        let (passed, who) = (lessons.is_some(), draft.who.clone());
+        events.extend(lessons.into_iter().flatten());
+        let weak = built
+            .enrollment(&who)
+            .is_some_and(|enrollment| enrollment.strength.value.is_weak());
         let trouble = match (passed, weak) {
-            (true, false) => return Ok(Some(template)),
+            (true, false) => return Ok(Some((who, events))),
             (true, true) => {
                 "Warning: this template is weak, and impostors would often pass. More rounds help; a longer code word helps more."
             }
@@ -115,19 +123,20 @@ fn build(user: &str, newcomer: &Newcomer, config: &Config) -> Result<Option<Temp
         drop(terminal);
         total += MORE_ROUNDS;
         if total > Memory::WINDOW || !agrees(&format!("Type {MORE_ROUNDS} more rounds?"))? {
-            return Ok(passed.then_some(template));
+            return Ok(passed.then_some((who, events)));
         }
         terminal = sitting::terminal(config)?;
     }
 }
 
 /// Checks the password, and has the code word chosen.
-fn begin(dialogue: &mut Dialogue<'_>, user: &str, code_word_only: bool) -> Result<Draft> {
-    let password = checked_password(dialogue, user)?;
-    let code_word = dialogue.choose_code_word(&password)?;
+fn begin(dialogue: &mut Dialogue<'_>, record: &Record, newcomer: &Newcomer) -> Result<Draft> {
+    let password = checked_password(dialogue, &record.user)?;
+    let password = Text::password(&password, record, &mut Workspace::default())?.into();
+    let draft = Draft::choose(dialogue, record, newcomer.terms(), &password, Stamp::now())?;
     dialogue
         .tell("\nNow type as you always do. Backspace is fine, and Ctrl-U starts a line again.");
-    Ok(Draft::new(password, code_word, code_word_only)?)
+    Ok(draft)
 }
 
 fn checked_password(dialogue: &mut Dialogue<'_>, user: &str) -> Result<Secret> {
@@ -143,34 +152,26 @@ fn checked_password(dialogue: &mut Dialogue<'_>, user: &str) -> Result<Secret> {
         if password_check::accepts(user, &password, &mut further)? {
             return Ok(password);
         }
-        dialogue.notice = Some(Stop::WrongPassword.to_string());
+        dialogue.notice = Some("That is not the password.".into());
     }
     bail!("PAM did not accept the password")
 }
 
-/// Has the user log in against their new template, which remembers that login.
-fn prove(dialogue: &mut Dialogue<'_>, template: &mut Template, config: &Config) -> Result<bool> {
+/// Has the user log in against their new template, and gives what it learns from that.
+fn prove(
+    dialogue: &mut Dialogue<'_>,
+    record: &Record,
+    config: &Config,
+) -> Result<Option<Vec<Event>>> {
     dialogue.tell("\nLast, a trial login, to prove that you can pass.");
     for _ in 0..TRIES {
-        match sitting::trial(dialogue, template, config) {
-            Ok((mut attempt, verdict)) => {
-                dialogue.tell(&sitting::outcome(&attempt, verdict, config));
-                if sitting::passed(&attempt, verdict) {
-                    attempt.teach(
-                        template,
-                        verdict.as_ref(),
-                        dialogue.channel,
-                        config,
-                        Stamp::now(),
-                    )?;
-                    return Ok(true);
-                }
-            }
-            Err(stop) if stop.is_fumble() => dialogue.tell(&stop.to_string()),
-            Err(stop) => return Err(stop.into()),
+        let trial = sitting::trial(dialogue, record, config)?;
+        dialogue.tell(&sitting::outcome(&trial));
+        if trial.passed() {
+            return Ok(Some(trial.lessons));
         }
     }
-    Ok(false)
+    Ok(None)
 }
 
 /// Asks a yes-or-no question. Half a minute's silence is no, so that a finished enrollment is saved.

@@ -3,7 +3,8 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use kd_core::decide::admin;
 use kd_core::time::{Period, Stamp};
 
 use crate::context::Context;
@@ -31,20 +32,14 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     );
     let period = args.span.map(|span| Period::new(now, span));
 
-    let mut locked = store.lock(&account.name)?;
-    let header = &mut locked.template.header;
-    ensure!(
-        !header.is_for_another(account.uid),
-        "the template of {:?} was made for another uid; first use `remove`, or `unlock --adopt-uid`",
-        account.name
-    );
-    header.local.uid = account.uid;
-    header.exemption.replace(period, now);
-    locked.save()?;
+    super::claim(&store, &account)?;
+    super::commit_for(&store, &account, |record, now| {
+        vec![admin::exempt(record, period, now)]
+    })?;
 
     match period {
-        Some(period) => println!("{:?} is exempt until {}.", account.name, period.until),
-        None => println!("{:?} is not exempt.", account.name),
+        Some(period) => say!("{:?} is exempt until {}.", account.name, period.until),
+        None => say!("{:?} is not exempt.", account.name),
     }
     Ok(ExitCode::SUCCESS)
 }

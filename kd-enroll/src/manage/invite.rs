@@ -4,7 +4,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use kd_core::template::{Code, Invitation};
+use kd_core::decide::admin;
+use kd_core::record::{Code, Codes, Invitation};
 use kd_core::time::{Period, Stamp};
 use serde_json::json;
 
@@ -15,8 +16,8 @@ use crate::show;
 /// Let a user enroll by logging in, or replace their template that way
 ///
 /// Prints a one-time invitation code and new recovery codes. The user gives the invitation as they
-/// would a recovery code, and chooses a code word. Their next logins build the template, and the
-/// rhythm is checked as soon as it is ready.
+/// would a recovery code, chooses a code word, and types the rounds that build the template. An
+/// older template guards until the new one is ready.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -38,38 +39,38 @@ pub fn run(
     context: &Context,
 ) -> Result<ExitCode> {
     let (store, account, now) = (context.open_store()?, newcomer.account()?, Stamp::now());
-    let (code, text) = Code::issue()?;
-    let period = Period::new(now, span);
+    if let Some(kept) = store.mend(&account.name)? {
+        complain!("kd-enroll: the template could not be read, and is now {kept:?}");
+    }
+    super::claim(&store, &account)?;
+    let ((code, text, _), (codes, texts)) = (Code::issue()?, Codes::issue()?);
+    let (terms, period) = (newcomer.terms(), Period::new(now, span));
     let invitation = Invitation {
         code,
         period,
-        samples: newcomer.samples,
-        code_word_only: newcomer.code_word_only,
+        samples: terms.samples,
+        code_word_only: terms.code_word_only,
+        authenticator: None,
     };
+    super::commit_for(&store, &account, |record, now| {
+        vec![
+            admin::invite(record, terms.person, invitation.clone(), now),
+            admin::issue_codes(record, terms.person, codes.clone(), now),
+        ]
+    })?;
 
-    let mut locked = store.lock(&account.name)?;
-    locked.template.claim(account.uid, now);
-    locked
-        .template
-        .header
-        .invitation
-        .replace(Some(invitation), now);
-    let codes = locked.template.header.issue_codes(now)?;
-    locked.save()?;
-
+    let (user, expires) = (&account.name, period.until.to_string());
     if json {
-        let expires = period.until.to_string();
-        show::json(
-            &json!({ "user": account.name, "invitation": text, "expires": expires, "recovery_codes": codes }),
+        show::once(
+            &json!({ "user": user, "invitation": text, "expires": expires, "recovery_codes": texts }),
         )?;
     } else {
         newcomer.warn_of_lost_ways_in(&account, context);
-        println!(
-            "Invitation for {:?}, open until {}:\n\n    {text}\n",
-            account.name, period.until
-        );
-        println!("At your next login, type it, a space and your password at the first prompt.\n");
-        show::recovery_codes(&codes);
+        show::once(&format!(
+            "Invitation for {user:?}, open until {expires}:\n\n    {text}\n\n\
+             At your next login, type it, a space and your password at the first prompt.\n\n{}",
+            show::recovery_codes(&texts)
+        ))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -12,9 +12,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use kd_core::account::Account;
+use kd_core::decide::admin;
+use kd_core::enrollment::{MIN_SAMPLES, Terms};
+use kd_core::ledger::{Files, Ledger};
+use kd_core::random;
+use kd_core::record::{Event, Record, SOLE, State};
 use kd_core::scoring::Memory;
-use kd_core::store::{Locked, Store};
-use kd_core::template::{MIN_SAMPLES, State};
 use kd_core::time::{DAY, Stamp};
 
 use crate::context::{Context, NO};
@@ -24,8 +27,8 @@ use crate::context::{Context, NO};
 pub struct Newcomer {
     /// Their user name
     user: String,
-    /// How many samples build the template (10 to 100)
-    #[arg(long, value_name = "N", default_value_t = 20)]
+    /// How many rounds build the template (10 to 100)
+    #[arg(long, value_name = "N", default_value_t = MIN_SAMPLES)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(MIN_SAMPLES as u64..=Memory::WINDOW as u64))]
     pub samples: usize,
     /// Go by the code word alone, for someone who pastes their password
@@ -37,6 +40,15 @@ pub struct Newcomer {
 }
 
 impl Newcomer {
+    /// What their enrollment is to be like.
+    pub fn terms(&self) -> Terms<'_> {
+        Terms {
+            person: SOLE,
+            samples: self.samples,
+            code_word_only: self.code_word_only,
+        }
+    }
+
     /// Their account, if it may be enrolled.
     pub fn account(&self) -> Result<Account> {
         let account = existing(&self.user)?;
@@ -51,11 +63,11 @@ impl Newcomer {
     pub fn warn_of_lost_ways_in(&self, account: &Account, context: &Context) {
         let ways = crate::doctor::ways_that_will_stop(context, account);
         if !ways.is_empty() {
-            eprintln!(
+            complain!(
                 "Once {:?} is enrolled, these will need a recovery code:",
                 account.name
             );
-            eprintln!("  - {}\n", ways.join("\n  - "));
+            complain!("  - {}\n", ways.join("\n  - "));
         }
     }
 }
@@ -67,19 +79,57 @@ fn existing(user: &str) -> Result<Account> {
     Ok(account)
 }
 
+/// Has the account's record follow a rename, and fails if it is another uid's.
+pub fn claim(store: &Files, account: &Account) -> Result<Record> {
+    follow(store, account)?;
+    let record = store
+        .read(&account.name)?
+        .unwrap_or_else(|| Record::new(&account.name));
+    ensure!(
+        record.is_blank() || !record.is_for_another(account.uid),
+        "the template of {:?} was made for another uid. If this is the same person, run `kd-enroll unlock \
+         --adopt-uid` for them first; if not, `kd-enroll remove`",
+        account.name
+    );
+    Ok(record)
+}
+
+fn follow(store: &Files, account: &Account) -> Result<()> {
+    account
+        .follow(store)
+        .map(drop)
+        .map_err(|(_, error)| error.into())
+}
+
+/// Commits `events`, and ties the record to the account's uid.
+pub fn commit_for(
+    store: &Files,
+    account: &Account,
+    events: impl Fn(&Record, Stamp) -> Vec<Event>,
+) -> Result<Record> {
+    let (now, random) = (Stamp::now(), u32::from_le_bytes(random::bytes()?));
+    let bound = &mut |record: &Record| {
+        [
+            admin::bind(record, account.uid, random, now),
+            events(record, now),
+        ]
+        .concat()
+    };
+    Ok(store.commit(&account.name, bound)?.record)
+}
+
 /// Says so, and gives the exit status for it.
 pub fn not_enrolled(user: &str) -> ExitCode {
-    eprintln!("kd-enroll: {user:?} is not enrolled");
+    complain!("kd-enroll: {user:?} is not enrolled");
     NO.into()
 }
 
-/// The user's template under its lock, if they are enrolled or invited.
-fn lock_enrolled<'a>(store: &'a Store, user: &str) -> Result<Option<Locked<'a>>> {
-    if store.header(user)?.is_none() {
-        return Ok(None);
-    }
-    Ok(Some(store.lock(user)?)
-        .filter(|locked| locked.template.header.state(Stamp::now()) != State::NotEnrolled))
+/// Whether the account is enrolled or invited.
+fn is_enrolled(store: &Files, account: &Account) -> Result<bool> {
+    follow(store, account)?;
+    Ok(store
+        .outline(&account.name)?
+        .is_some_and(|record| record.state(Stamp::now()) != State::NotEnrolled))
 }
 
 /// Reads a duration such as `14d`.

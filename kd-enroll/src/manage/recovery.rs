@@ -4,10 +4,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use kd_core::account::Account;
+use kd_core::decide::admin;
+use kd_core::ledger::Ledger;
+use kd_core::record::{Codes, SOLE};
 use kd_core::time::Stamp;
 use serde_json::json;
 
-use super::{lock_enrolled, not_enrolled};
+use super::{is_enrolled, not_enrolled};
 use crate::context::Context;
 use crate::show;
 
@@ -22,16 +25,23 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let (store, user) = (context.open_store()?, Account::resolve(&args.user)?.name);
-    let Some(mut locked) = lock_enrolled(&store, &user)? else {
-        return Ok(not_enrolled(&user));
-    };
-    let codes = locked.template.header.issue_codes(Stamp::now())?;
-    locked.save()?;
-    if args.json {
-        show::json(&json!({ "user": user, "recovery_codes": codes }))?;
-    } else {
-        show::recovery_codes(&codes);
+    let (store, account) = (context.open_store()?, Account::resolve(&args.user)?);
+    let user = &account.name;
+    if !is_enrolled(&store, &account)? {
+        return Ok(not_enrolled(user));
+    }
+    let (codes, texts) = Codes::issue()?;
+    store.commit(user, &mut |record| {
+        vec![admin::issue_codes(
+            record,
+            SOLE,
+            codes.clone(),
+            Stamp::now(),
+        )]
+    })?;
+    match args.json {
+        true => show::once(&json!({ "user": user, "recovery_codes": texts }))?,
+        false => show::once(&show::recovery_codes(&texts))?,
     }
     Ok(ExitCode::SUCCESS)
 }

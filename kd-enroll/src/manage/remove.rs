@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use kd_core::account::Account;
-use kd_core::store::StoreError;
+use kd_core::decide::admin;
+use kd_core::ledger::{Ledger, LedgerError};
 use kd_core::time::Stamp;
 
 use super::not_enrolled;
@@ -19,21 +20,21 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
-    let user = Account::resolve(&args.user)?.name;
-    match store.header(&user) {
-        Ok(header) if header.as_ref().is_none_or(|header| header.is_blank()) => {
+    let user = Account::resolve(&args.user)?.name_in(&store);
+    match store.outline(&user) {
+        Ok(record) if record.as_ref().is_none_or(|record| record.is_blank()) => {
             return Ok(not_enrolled(&user));
         }
         Ok(_) => {}
-        Err(error @ (StoreError::Read(..) | StoreError::Misplaced(..))) => {
-            println!("{error}; it is now {:?}.", store.set_aside(&user)?);
+        Err(error @ (LedgerError::Read(..) | LedgerError::Misplaced(..))) => {
+            say!("{error}; it is now {:?}.", store.set_aside(&user)?);
         }
         Err(error) => return Err(error.into()),
     }
-    let mut locked = store.lock(&user)?;
-    locked.template.remove(Stamp::now());
-    locked.save()?;
+    store.commit(&user, &mut |record| {
+        vec![admin::remove(record, None, Stamp::now())]
+    })?;
     store.forget_history(&user)?;
-    println!("Removed {user:?}.");
+    say!("Removed {user:?}.");
     Ok(ExitCode::SUCCESS)
 }

@@ -4,9 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use kd_core::account::Account;
+use kd_core::decide::admin;
+use kd_core::ledger::Ledger;
+use kd_core::record::Record;
 use kd_core::time::Stamp;
 
-use super::{lock_enrolled, not_enrolled};
+use super::{is_enrolled, not_enrolled};
 use crate::context::Context;
 
 /// End a user's lockout, and forget their refusals
@@ -21,16 +24,15 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (store, account) = (context.open_store()?, Account::resolve(&args.user)?);
-    let Some(mut locked) = lock_enrolled(&store, &account.name)? else {
+    if !is_enrolled(&store, &account)? {
         return Ok(not_enrolled(&account.name));
-    };
-    let header = &mut locked.template.header;
-    header.lockout.clear(Stamp::now());
-    if args.adopt_uid {
-        header.local.uid = account.uid;
     }
-    locked.save()?;
-    println!(
+    let unlock = |record: &Record, now| admin::unlock(record, None, now);
+    match args.adopt_uid {
+        true => _ = super::commit_for(&store, &account, unlock)?,
+        false => _ = store.commit(&account.name, &mut |record| unlock(record, Stamp::now()))?,
+    }
+    say!(
         "Unlocked {:?}. pam_faillock and directories keep counts of their own.",
         account.name
     );

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use kd_core::decide::{Answer, Call};
 use kd_rhythm::population::Kind;
 use kd_rhythm::sample::Rhythm;
 use kd_rhythm::scoring::{Reason, Verdict};
@@ -10,27 +11,26 @@ use rand::RngExt;
 use super::{Bench, Cases, Turn};
 use crate::alter::{self, each_text, retimed};
 use crate::data::Sample;
-use crate::template::Template;
+use crate::template::{Guard, Template, start};
 
 /// The tries that sudo gives the owner.
 const OWNER_TRIES: usize = 3;
 /// The tries before a lockout.
 const IMPOSTOR_TRIES: usize = 5;
 
-/// Whether any of `tries` in a row passes.
+/// Whether any of `tries` in a row passes: as the rounds of a running test, or each on its own.
 fn gets_in<'a>(
     turn: &Turn<'_>,
     tries: impl IntoIterator<Item = &'a Sample>,
     carries: bool,
 ) -> bool {
-    let mut earlier = Vec::new();
-    tries.into_iter().any(|sample| {
-        let verdict = turn
-            .template
-            .weigh(sample)
-            .verdict(None, &earlier, turn.setup.strictness);
-        earlier.extend(carries.then_some(verdict.score));
-        verdict.refusal.is_none()
+    let (mut guard, mut call) = (Guard::new(turn.setup.strictness), Call::default());
+    tries.into_iter().any(|sample| match carries {
+        true => matches!(
+            guard.round(&mut call, turn.template.weigh(sample), start()),
+            Answer::Accept(_)
+        ),
+        false => turn.judge(sample).refusal.is_none(),
     })
 }
 
@@ -158,9 +158,7 @@ pub fn poisoning(bench: &Bench<'_>, cases: &mut Cases) {
     let errors = cases.case(1, "one impostor's attempt per login");
     let mut template = Template::enroll(&setup.models, bench.account);
     for (login, impostors) in bench.account.turns() {
-        let judge = |template: &Template<'_>, sample| {
-            template.weigh(sample).verdict(None, &[], setup.strictness)
-        };
+        let judge = |template: &Template, sample| template.weigh(sample).verdict(setup.strictness);
         impostors
             .iter()
             .for_each(|sample| errors.impostor(&judge(&template, sample)));

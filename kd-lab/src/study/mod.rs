@@ -109,15 +109,13 @@ struct Turn<'a> {
     number: usize,
     login: &'a Sample,
     impostors: &'a [&'a Sample],
-    template: &'a Template<'a>,
+    template: &'a Template,
     setup: &'a Setup,
 }
 
 impl Turn<'_> {
     fn judge(&self, sample: &[Rhythm]) -> Verdict {
-        self.template
-            .weigh(sample)
-            .verdict(None, &[], self.setup.strictness)
+        self.template.weigh(sample).verdict(self.setup.strictness)
     }
 }
 

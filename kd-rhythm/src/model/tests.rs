@@ -149,7 +149,7 @@ fn constant_or_paused_enrollments_admit_no_stranger_and_no_pause() {
             };
             for (name, models) in every_model() {
                 let evidence = scoring::weigh(&models, &[Text { memory, typing }]);
-                let verdict = evidence.verdict(None, &[], Strictness::Lenient);
+                let verdict = evidence.verdict(Strictness::Lenient);
                 assert!(verdict.refusal.is_some(), "{name}, {timing:?}: {verdict:?}");
                 assert!(verdict.score.is_finite(), "{name}, {timing:?}");
             }

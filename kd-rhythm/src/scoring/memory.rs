@@ -1,13 +1,11 @@
 //! What a template remembers of one text.
 
-use serde::{Deserialize, Serialize};
 use zeroize::{Zeroize, ZeroizeOnDrop};
 
-use super::Verdict;
 use crate::sample::{Correction, Rhythm, Timing};
 
 /// One text's raw samples, oldest first. It holds no keys and suits every model.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Zeroize, ZeroizeOnDrop)]
+#[derive(Clone, Debug, Default, PartialEq, Zeroize, ZeroizeOnDrop)]
 pub struct Memory {
     pub(super) samples: Vec<Rhythm>,
     /// Accepted but not learned from; kept only so that they cannot be replayed.
@@ -51,15 +49,14 @@ impl Memory {
         keep_last(&mut self.corrections, Self::CORRECTIONS);
     }
 
-    /// Records an accepted login: learned from if confident, and never accepted again either way.
-    pub fn learn(&mut self, rhythm: &Rhythm, correction: Option<&Correction>, verdict: &Verdict) {
-        if verdict.confident {
-            self.enroll(rhythm, correction);
-            keep_last(&mut self.samples, Self::WINDOW);
-        } else if verdict.refusal.is_none() {
-            self.unlearned.push(rhythm.clone());
-            keep_last(&mut self.unlearned, Self::UNLEARNED);
-        }
+    /// Whether there are samples enough to judge by everything that `timing` sees.
+    pub fn knows(&self, timing: Timing) -> bool {
+        super::profile::knows(self, timing)
+    }
+
+    /// Keeps a sample that is not learned from, so that it is never accepted again.
+    pub fn note(&mut self, rhythm: &Rhythm) {
+        self.unlearned.push(rhythm.clone());
     }
 }
 

@@ -20,7 +20,7 @@ pub use memory::Memory;
 pub use profile::Profile;
 pub use strength::{Strength, strength};
 pub use strictness::Strictness;
-pub use verdict::{Evidence, Reason, Verdict};
+pub use verdict::{Basis, Evidence, Part, Reason, Verdict};
 
 use crate::model::Models;
 use crate::sample::{Key, Rhythm, Timing, Typing};
@@ -40,15 +40,10 @@ pub fn weigh(models: &Models, texts: &[Text<'_>]) -> Evidence {
     Profile::fit(models, &known(texts), timing(rhythms.iter().copied())).weigh(&rhythms)
 }
 
-/// The timing by which an attempt is judged: releases only if each text shows most of its holds.
+/// The timing by which an attempt is judged: releases only if each text has them.
 pub fn timing<'a>(rhythms: impl IntoIterator<Item = &'a Rhythm>) -> Timing {
-    let shows_holds =
-        |rhythm: &Rhythm| 2 * rhythm.holds.iter().flatten().count() > rhythm.intervals.len();
-    if rhythms.into_iter().all(shows_holds) {
-        Timing::Releases
-    } else {
-        Timing::Presses
-    }
+    let each = rhythms.into_iter().map(Rhythm::timing);
+    each.min().unwrap_or(Timing::Releases)
 }
 
 /// What a [`Profile`] is fitted to.

@@ -141,6 +141,7 @@ impl Profile {
             per_nat,
             objection,
             needs_threshold,
+            ..Evidence::default()
         }
     }
 }

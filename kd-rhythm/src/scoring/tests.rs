@@ -79,7 +79,7 @@ impl Account {
 }
 
 fn balanced(evidence: Evidence) -> Verdict {
-    evidence.verdict(None, &[], Strictness::Balanced)
+    evidence.verdict(Strictness::Balanced)
 }
 
 fn named(name: &str, parameters: &str) -> Models {
@@ -107,8 +107,8 @@ fn evidence(score: f32) -> Evidence {
     Evidence {
         score,
         per_nat: 0.2,
-        objection: None,
         needs_threshold: true,
+        ..Evidence::default()
     }
 }
 
@@ -261,11 +261,7 @@ fn replays_are_refused_even_when_disguised() {
 fn a_login_too_doubtful_to_learn_from_cannot_be_replayed_either() {
     let mut account = Account::usual(Presses);
     let own = account.sample(Presses);
-    let doubtful = Verdict {
-        confident: false,
-        ..account.judge(&own)
-    };
-    account.memory.learn(&own, None, &doubtful);
+    account.memory.note(&own);
     assert_eq!(account.memory.len(), 20);
     assert_eq!(account.judge(&own).refusal, Some(Reason::Replay));
 }
@@ -310,9 +306,7 @@ fn no_model_accepts_extreme_timings() {
             extremes.push(changed(&own, |rhythm| rhythm.holds[2] = Some(time)));
         }
         for extreme in &extremes {
-            let verdict = profile
-                .weigh(&[extreme])
-                .verdict(None, &[], Strictness::Lenient);
+            let verdict = profile.weigh(&[extreme]).verdict(Strictness::Lenient);
             assert!(
                 verdict.refusal == Some(Reason::Extreme) && verdict.score.is_finite(),
                 "{name}: {extreme:?}"
@@ -357,23 +351,7 @@ fn a_fixed_bound_replaces_the_threshold() {
     account.models = named("sd-bound", "sd-bound.bound = 0.2");
     assert_eq!(account.judge(&own).refusal, Some(Reason::Rhythm));
     account.models = named("sd-bound", "sd-bound.bound = 100");
-    let verdict = account.judge(&other);
-    assert!(verdict.refusal.is_none() && !verdict.confident);
-}
-
-#[test]
-fn clear_refusals_raise_the_bar_but_never_out_of_the_owners_reach() {
-    let passes = |score, earlier: &[f32]| {
-        evidence(score)
-            .verdict(None, earlier, Strictness::Balanced)
-            .refusal
-            .is_none()
-    };
-    assert!(passes(0.05, &[]) && passes(0.05, &[-0.01]));
-    assert!(!passes(0.05, &[-2.0]));
-    assert!(passes(1.0, &[-1e6; 20]) && passes(1.0, &[f32::NAN]));
-    // A refused replay has a high score, which must not help the next try.
-    assert!(!passes(-0.05, &[5.0]));
+    assert!(account.judge(&other).refusal.is_none() && !account.weigh(&other).is_confident());
 }
 
 #[test]
@@ -382,11 +360,7 @@ fn a_correction_counts_a_little_either_way() {
     let own = account.owner.correct(Releases);
     let score = |correction: &Correction| {
         evidence(0.0)
-            .verdict(
-                Some((&account.memory, correction)),
-                &[],
-                Strictness::Balanced,
-            )
+            .with_correction(&account.memory, correction)
             .score
     };
     let mut other = own.clone();
@@ -398,25 +372,6 @@ fn a_correction_counts_a_little_either_way() {
 }
 
 #[test]
-fn the_memory_is_bounded_and_learns_only_what_was_accepted() {
-    let mut account = Account::new(TEXT, 1, Memory::CAPACITY + 5, Releases);
-    assert_eq!(account.memory.len(), Memory::CAPACITY);
-    let (own, before) = (account.sample(Releases), account.memory.clone());
-    account.memory.learn(&own, None, &balanced(evidence(-1.0)));
-    assert_eq!(account.memory, before);
-    for score in [0.01, 2.0].repeat(30) {
-        account.memory.learn(&own, None, &balanced(evidence(score)));
-    }
-    assert_eq!(account.memory.len(), Memory::WINDOW);
-    let stored = postcard::to_allocvec(&account.memory).unwrap();
-    assert!(stored.len() < 12 * account.keys.len() * (Memory::WINDOW + Memory::UNLEARNED) + 4096);
-    assert_eq!(
-        postcard::from_bytes::<Memory>(&stored).unwrap(),
-        account.memory
-    );
-}
-
-#[test]
 fn a_template_follows_an_owner_who_speeds_up() {
     let mut account = Account::usual(Presses);
     for login in 0..100 {
@@ -425,7 +380,7 @@ fn a_template_follows_an_owner_who_speeds_up() {
         });
         let verdict = account.judge(&own);
         assert_eq!(verdict.refusal, None, "login {login}");
-        account.memory.learn(&own, None, &verdict);
+        account.memory.enroll(&own, None);
     }
 }
 
@@ -505,14 +460,14 @@ proptest! {
         let mut account = Account { models: named(name, ""), ..Account::new(b"secret", 0, 0, Presses) };
         samples.iter().for_each(|sample| account.memory.enroll(sample, None));
         let verdict = account.judge(&new);
-        prop_assert!(verdict.score.is_finite() && !(verdict.confident && verdict.refusal.is_some()));
+        prop_assert!(verdict.score.is_finite());
         let Strength { presses, releases } = account.strength(Strictness::Balanced);
         prop_assert!(presses.into_iter().chain(releases).all(|share| (0.0..=1.0).contains(&share)));
     }
 
     #[test]
-    fn what_passes_a_strict_threshold_passes_the_looser_ones(score in -1.0..1.0_f32, earlier in prop::collection::vec(-3.0..3.0_f32, 0..5)) {
-        let refused = Strictness::ALL.map(|strictness| evidence(score).verdict(None, &earlier, strictness).refusal.is_some());
+    fn what_passes_a_strict_threshold_passes_the_looser_ones(score in -1.0..1.0_f32) {
+        let refused = Strictness::ALL.map(|strictness| evidence(score).verdict(strictness).refusal.is_some());
         prop_assert!(refused.is_sorted());
     }
 }

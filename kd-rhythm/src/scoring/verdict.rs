@@ -1,19 +1,14 @@
-//! The decision on one attempt.
+//! What one round says.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Memory, Strictness, correction};
-use crate::sample::Correction;
+use crate::habits::RhythmId;
+use crate::sample::{Correction, Timing};
 
 /// The nats above the `balanced` threshold from which a login is learned from. Higher, and a
 /// template loses an owner whose typing drifts; lower, and lucky impostors teach it.
 const CONFIDENT: f32 = 0.67;
-/// The part of each earlier refusal's shortfall that the next try must make up.
-const CARRIED: f32 = 0.25;
-/// The shortfall that is put down to an owner's slip, and not carried.
-const SLIP: f32 = 0.2;
-/// The most that is carried, so that someone else's tries cannot shut the owner out.
-const MOST_CARRIED: f32 = 0.6;
 
 /// Why a sample was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -30,52 +25,78 @@ pub enum Reason {
     Extreme,
 }
 
-/// The outcome of one attempt.
+/// The outcome of one try on its own, which is what `evaluate`'s single-try protocols count.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Verdict {
     /// Finite; higher is more like the owner.
     pub score: f32,
-    /// `None` if the attempt is accepted.
+    /// `None` if the try is accepted.
     pub refusal: Option<Reason>,
-    /// Accepted by enough to be learned from.
-    pub confident: bool,
 }
 
-/// What the texts of one attempt say, before a threshold is applied.
-#[derive(Clone, Copy, Debug)]
+/// Which of a person's texts were judged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Part {
+    /// All that they have.
+    #[default]
+    Whole,
+    /// The password alone, under `challenge_every`.
+    Password,
+    /// The code word alone, with a password whose rhythm is not known.
+    CodeWord,
+}
+
+/// What a score rests on. Only scores of one basis can be compared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Basis {
+    /// What the channel saw, as far as the template knows it too.
+    pub timing: Timing,
+    /// The texts.
+    pub part: Part,
+}
+
+/// What the texts of one round say, before a bar is applied.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Evidence {
-    pub(super) score: f32,
+    /// Finite; higher is more like the owner.
+    pub score: f32,
     /// What one nat of further evidence adds to the score.
-    pub(super) per_nat: f32,
+    pub per_nat: f32,
     /// A refusal that no score can outweigh.
-    pub(super) objection: Option<Reason>,
-    /// False when every model has its paper's fixed bound in place of the threshold.
-    pub(super) needs_threshold: bool,
+    pub objection: Option<Reason>,
+    /// False when every model has its paper's fixed bound in place of the bar.
+    pub needs_threshold: bool,
+    /// What the score rests on.
+    pub basis: Basis,
+    /// What the owner usually scores on that basis, once that is known.
+    pub usual: Option<f32>,
+    /// The rhythm that gave the score.
+    pub rhythm: RhythmId,
+    /// How many rhythms it was the best of.
+    pub rhythms: usize,
 }
 
 impl Evidence {
-    /// Decides. `correction` comes with the code word's memory. `earlier` holds the scores of the
-    /// refusals just before this attempt: they raise the threshold, and leave the score alone.
-    pub fn verdict(
-        &self,
-        correction: Option<(&Memory, &Correction)>,
-        earlier: &[f32],
-        strictness: Strictness,
-    ) -> Verdict {
-        let nats = correction.map_or(0.0, |(memory, new)| correction::favour(memory, new));
-        let score = self.score + nats * self.per_nat;
-        let threshold = strictness.threshold();
-        // `max` also turns a NaN into 0.
-        let shortfalls = earlier
-            .iter()
-            .map(|score| (threshold - SLIP - score).max(0.0));
-        let carried = (CARRIED * shortfalls.sum::<f32>()).min(MOST_CARRIED);
-        let is_low = self.needs_threshold && score < threshold + carried;
-        let refusal = self.objection.or(is_low.then_some(Reason::Rhythm));
+    /// Adds what the challenge says, given the code word's `memory`.
+    #[must_use]
+    pub fn with_correction(self, memory: &Memory, new: &Correction) -> Self {
+        Self {
+            score: self.score + correction::favour(memory, new) * self.per_nat,
+            ..self
+        }
+    }
+
+    /// Whether the round is enough like the owner's to be learned from.
+    pub fn is_confident(&self) -> bool {
+        self.objection.is_none() && self.score >= CONFIDENT * self.per_nat
+    }
+
+    /// Judges it as one try on its own.
+    pub fn verdict(&self, strictness: Strictness) -> Verdict {
+        let is_low = self.needs_threshold && self.score < strictness.threshold();
         Verdict {
-            score,
-            refusal,
-            confident: refusal.is_none() && score >= CONFIDENT * self.per_nat + carried,
+            score: self.score,
+            refusal: self.objection.or(is_low.then_some(Reason::Rhythm)),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Logins typed at a terminal, in real time.
 
+use kd_core::ledger::Ledger;
 use std::thread;
 use std::time::Duration;
 

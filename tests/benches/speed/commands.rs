@@ -6,19 +6,15 @@ use std::path::Path;
 use std::time::Instant;
 
 use kd_core::config::Config;
-use kd_core::dialogue::Dialogue;
-use kd_core::enrollment::Draft;
+use kd_core::ledger::{Files, Ledger, files};
+use kd_core::record::{Record, SOLE};
 use kd_core::sample::Timing;
-use kd_core::script::Script;
-use kd_core::secret::Secret;
-use kd_core::store::{self, Store};
-use kd_core::synthetic::Typist;
 use kd_core::time::Stamp;
-use kd_tests::{OWNER, Sandbox};
+use kd_tests::{OWNER, Sandbox, scene};
 
 use crate::channels::type_into;
 use crate::logins::{COLUMNS, Template};
-use crate::{CODE_WORD, PASSWORD, median, probe, table, typist};
+use crate::{median, probe, table, typist};
 
 const SIZES: [&str; 5] = ["What", "Sizes", "Small", "Tenfold", "Growth"];
 
@@ -47,26 +43,14 @@ fn timed(mut run: impl FnMut()) -> f64 {
 pub fn enrollment(sandbox: &Sandbox) {
     table("Enrollment", &SIZES);
     let ending = [10, 100].map(|rounds| {
-        let [password, code_word] = [PASSWORD, CODE_WORD].map(|text| Secret::new(text).unwrap());
-        let mut draft = Draft::new(password, code_word, false).unwrap();
-        let mut script = Script {
-            typist: Typist::new(1),
-            password: PASSWORD.into(),
-            code_word: CODE_WORD.into(),
-            timing: Timing::Releases,
-        };
-        for _ in 0..rounds {
-            draft
-                .round(&mut Dialogue::new(&mut script, false, None), true)
-                .unwrap();
-        }
+        let attempts: Vec<_> = typist(1, Timing::Releases).take(rounds).collect();
+        let draft = scene::draft(&Record::default(), SOLE, &attempts);
         let store = sandbox.store();
         timed(|| {
-            let mut locked = store.lock(OWNER).unwrap();
-            draft
-                .put_into(&mut locked.template, &Config::default(), Stamp::now())
+            let events = draft.events(&Config::default(), Stamp::now()).unwrap();
+            store
+                .commit(&format!("{OWNER}-{rounds}"), &mut |_| events.clone())
                 .unwrap();
-            locked.save().unwrap();
         })
     });
     row(
@@ -78,7 +62,7 @@ pub fn enrollment(sandbox: &Sandbox) {
     let testing = [10, 100].map(|samples| {
         let attempt = Template::new(sandbox, samples, typist(1, Timing::Releases)).reset();
         let (output, entered_at) = type_into(sandbox, "kd-enroll test owner", &attempt);
-        assert!(output.contains("score"), "{output}");
+        assert!(output.contains("round"), "{output}");
         probe::now() - entered_at
     });
     row("`test`, from the last Enter", "10, 100 samples", testing);
@@ -95,7 +79,7 @@ pub fn run(sandbox: &Sandbox) {
         fs::read_to_string("/etc/passwd").unwrap() + &accounts.collect::<String>(),
     )
     .unwrap();
-    populate(sandbox, store::DEFAULT_PATH, 10_000);
+    populate(sandbox, files::DEFAULT_PATH, 10_000);
     template.askpass_row("10,000 enrolled users", 2.0);
 
     populate(sandbox, "/disk/100", 100);
@@ -167,12 +151,12 @@ pub fn run(sandbox: &Sandbox) {
 fn populate(sandbox: &Sandbox, folder: &str, count: usize) {
     sandbox.sh(&format!("mkdir -pm 700 {folder}"));
     let mut template = sandbox.store().read(OWNER).unwrap().unwrap();
-    template.header.local.uid = None;
-    let history = sandbox.sh(&format!("tail -n 20 {}/owner.history", store::DEFAULT_PATH));
-    let store = Store::new(Some(Path::new(folder)));
+    template.local.uid.value = None;
+    let history = sandbox.sh(&format!("tail -n 20 {}/owner.history", files::DEFAULT_PATH));
+    let store = Files::new(Some(Path::new(folder)));
     for number in 0..count {
-        template.header.user = format!("user{number}");
-        let path = store.template_path(&template.header.user).unwrap();
+        template.user = format!("user{number}");
+        let path = store.template_path(&template.user).unwrap();
         fs::write(&path, template.to_bytes().unwrap()).unwrap();
         fs::write(path.with_extension("history"), &history).unwrap();
     }

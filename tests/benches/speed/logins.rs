@@ -1,5 +1,6 @@
 //! What the module adds to a login.
 
+use kd_core::ledger::Ledger;
 use std::fs;
 
 use kd_core::model::Models;
@@ -66,8 +67,8 @@ impl<'a> Template<'a> {
         let (mut logins, mut checks) = (Vec::new(), Vec::new());
         for _ in 0..10 * rounds {
             let (measured, wait) = log_in(&self.reset());
-            let header = self.sandbox.store().header(OWNER).unwrap().unwrap();
-            if measured.status == SUCCESS && header.local.confident_at.is_some() {
+            let record = self.sandbox.store().outline(OWNER).unwrap().unwrap();
+            if measured.status == SUCCESS && record.local.confident.value {
                 logins.push((measured, wait));
                 checks.push(probe::password_check());
             }

@@ -11,8 +11,8 @@ mod probe;
 
 use std::env;
 
+use kd_core::ledger::files::DEFAULT_PATH;
 use kd_core::sample::Timing;
-use kd_core::store::DEFAULT_PATH;
 use kd_tests::{Attempt, OWNER, PLAIN, Sandbox, people};
 
 /// Keys that need no modifier, so that the kitty protocol is simple to imitate.

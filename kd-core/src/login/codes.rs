@@ -1,0 +1,223 @@
+//! The ways in that are not the rhythm: an authenticator, a recovery code and an invitation.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::attempt::Attempt;
+use super::confirm::{Earned, Gathered};
+use crate::authenticator::{self, Seed};
+use crate::console::Question;
+use crate::decide::{self, Answer, Given};
+use crate::dialogue::{Dialogue, Stop, vet_password};
+use crate::enrollment::{Draft, Terms};
+use crate::history::Reason;
+use crate::opened::Text;
+use crate::record::{CodeKind, GivenCode, State, Who};
+
+/// No round is begun this close to the end of the program's time limit.
+const LAST_ROUND: Duration = Duration::from_secs(25);
+
+impl Attempt<'_> {
+    /// For a password whose typing cannot be judged: the code word, and then another factor.
+    pub fn without_timing(
+        &mut self,
+        dialogue: &mut Dialogue<'_>,
+        why: Stop,
+    ) -> Result<Earned, Stop> {
+        let password = self.password.clone().unwrap_or_default();
+        // An audit must not break the scripts that it is there to find.
+        if !self.policy.can_step_up(&self.record, None)
+            || self.login.audits()
+            || vet_password(&password).is_err()
+        {
+            return Err(why);
+        }
+        dialogue.notice = matches!(why, Stop::WrongCode).then(|| why.to_string());
+        // Some clients give the password to every prompt, and a script has nothing more to send.
+        let asked = self.ask_code_word(dialogue, |_, line| {
+            (line.text != password).then_some(()).ok_or(Stop::NoTiming)
+        });
+        let code_word = match asked {
+            Err(Stop::NoTiming | Stop::Unanswered(_) | Stop::WrongCodeWord)
+                if !self.has_counted =>
+            {
+                return Err(why);
+            }
+            asked => asked?.0,
+        };
+        match self.decide(Given::Untimed(code_word.who.as_ref()))? {
+            Answer::Refuse(Reason::NoTiming) => Err(why),
+            answer => self.settle(dialogue, answer, code_word.owned()),
+        }
+    }
+
+    /// The step-up. An empty answer leaves it at a refusal for `reason`.
+    pub fn ask_authenticator(
+        &mut self,
+        dialogue: &mut Dialogue<'_>,
+        who: Option<(Who, Rc<Text>)>,
+        reason: Reason,
+    ) -> Result<Earned, Stop> {
+        enum Code {
+            Digits(zeroize::Zeroizing<String>),
+            Recovery(GivenCode),
+        }
+        let code = dialogue.ask(Question::Authenticator, |_, answer| {
+            let password = self.password.as_deref().unwrap_or_default();
+            let line = zeroize::Zeroizing::new([answer.text.trim_ascii(), b" ", password].concat());
+            match self.record.find_code(&line) {
+                _ if answer.text.is_empty() => Err(Stop::Refused(reason)),
+                Some(code) if code.kind == CodeKind::Recovery && **code.password() == *password => {
+                    Ok(Code::Recovery(code))
+                }
+                _ => authenticator::digits(&answer.text)
+                    .map(Code::Digits)
+                    .ok_or(Stop::NotSixDigits),
+            }
+        })?;
+        let digits = match code {
+            Code::Recovery(code) => return self.redeem(dialogue, code, false),
+            Code::Digits(digits) => digits,
+        };
+        let step = who.as_ref().and_then(|(who, code_word)| {
+            let authenticator = self.record.enrollment(who)?.authenticator.value.as_ref()?;
+            Seed::open(&authenticator.seed, &code_word.key)?.step_of(&digits, self.login.host.now())
+        });
+        let answer = self.decide(Given::Authenticator(who.as_ref().map(|(who, _)| who), step))?;
+        self.settle(dialogue, answer, None)
+    }
+
+    /// Charges a one-time code, after gathering the rounds that it can vouch for.
+    pub fn redeem(
+        &mut self,
+        dialogue: &mut Dialogue<'_>,
+        code: GivenCode,
+        is_timed: bool,
+    ) -> Result<Earned, Stop> {
+        self.person = Some(code.person.clone());
+        let (evidence, now) = (self.evidence(Given::Code(&code))?, self.login.host.now());
+        // Nobody should type ten rounds for a code that is dead.
+        if let Answer::Refuse(reason) =
+            decide::decide(&self.record, &evidence, &self.policy, now).answer
+        {
+            return Err(Stop::Refused(reason));
+        }
+        let person = self
+            .record
+            .people
+            .get(&code.person)
+            .cloned()
+            .unwrap_or_default();
+        let gathered = match code.kind {
+            CodeKind::Invitation => Some(self.gather(dialogue, &code, is_timed)?),
+            // Without an invitation, nothing else could finish this enrollment.
+            CodeKind::Recovery
+                if is_timed
+                    && person.state(now) == State::Learning
+                    && person.open_invitation(now).is_none() =>
+            {
+                dialogue.tell("Your enrollment is not finished. To leave it for now, press Enter three times.");
+                match self.gather(dialogue, &code, is_timed) {
+                    Err(stop) if stop.is_fumble() => None,
+                    gathered => Some(gathered?),
+                }
+            }
+            CodeKind::Recovery => None,
+        };
+        self.person = Some(code.person.clone());
+        match self.decide(Given::Code(&code))? {
+            Answer::Accept(proof) => Ok(self.earn(proof, Some(code))?.with(gathered)),
+            answer => self.settle(dialogue, answer, None),
+        }
+    }
+
+    /// Begins an enrollment or goes on with it, for as many rounds as there is time for.
+    fn gather(
+        &mut self,
+        dialogue: &mut Dialogue<'_>,
+        code: &GivenCode,
+        is_timed: bool,
+    ) -> Result<Gathered, Stop> {
+        let person = self
+            .record
+            .people
+            .get(&code.person)
+            .cloned()
+            .unwrap_or_default();
+        let invitation = person
+            .invitation
+            .value
+            .as_ref()
+            .filter(|_| code.kind == CodeKind::Invitation);
+        let password = self.hashed_password()?;
+        let (mut draft, seed) = match (invitation, person.taken_up(), person.unfinished()) {
+            (Some(invitation), None, _) => {
+                let terms = Terms {
+                    person: &code.person,
+                    samples: invitation.samples,
+                    code_word_only: invitation.code_word_only,
+                };
+                let draft = Draft::choose(
+                    dialogue,
+                    &self.record,
+                    terms,
+                    &password,
+                    self.login.host.now(),
+                )?;
+                (
+                    draft,
+                    invitation
+                        .authenticator
+                        .as_ref()
+                        .and_then(|sealed| Seed::open(sealed, &code.key())),
+                )
+            }
+            _ if !is_timed => return Err(Stop::NoTiming),
+            (_, _, unfinished) => {
+                let (enrollment, so_far) = unfinished.ok_or(Stop::Refused(Reason::SpentCode))?;
+                let (code_word, ()) = self.ask_code_word(dialogue, |_, _| Ok(()))?;
+                if so_far.code_word.as_ref() != Some(&code_word.text.hash) {
+                    return Err(Stop::WrongCodeWord);
+                }
+                let who = Who {
+                    person: code.person.clone(),
+                    enrollment,
+                };
+                (Draft::resume(who, so_far, password, code_word.text), None)
+            }
+        };
+
+        let (before, is_new) = (
+            draft.rounds(),
+            person.taken_up().is_none() && invitation.is_some(),
+        );
+        while is_timed
+            && draft.rounds() < draft.needed()
+            && (draft.rounds() == before && !is_new || self.has_time())
+        {
+            dialogue.notice = Some(format!(
+                "Round {} of {}: type both as you always will.",
+                draft.rounds() + 1,
+                draft.needed()
+            ));
+            match draft.round(dialogue, false) {
+                Ok(()) => {}
+                // What has been gathered is kept.
+                Err(stop) if stop.is_fumble() && (is_new || draft.rounds() > before) => break,
+                Err(stop) => return Err(stop),
+            }
+        }
+        let seed = seed
+            .map(|seed| seed.seal(&draft.code_word.key))
+            .transpose()?;
+        Ok(Gathered { draft, seed })
+    }
+
+    fn has_time(&self) -> bool {
+        let taken = self.login.host.now().since(self.call.mark.at);
+        self.login
+            .host
+            .time_limit()
+            .is_none_or(|limit| taken + LAST_ROUND < limit)
+    }
+}

@@ -1,0 +1,301 @@
+//! A person's samples while they are open: how a round is weighed against them, and what a login
+//! adds to them. Logins, `kd-enroll` and `evaluate` all go through here.
+
+mod lesson;
+mod retyped;
+mod shelf;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use zeroize::Zeroizing;
+
+pub use lesson::{Lesson, Voucher};
+pub use shelf::{Label, RHYTHMS, RhythmId, Role, Shelf};
+
+use crate::model::Models;
+use crate::population::median;
+use crate::sample::{Correction, Key, Rhythm, Timing, Typing};
+use crate::scoring::{
+    self, Basis, Deviations, Evidence, Memory, Part, Profile, Reason, Strength, Strictness, Text,
+};
+
+/// The fewest samples from which a text is judged.
+pub const FIRST_VERDICT: usize = 5;
+/// The newest scores that make the owner's usual one.
+const USUAL_SCORES: usize = 20;
+
+/// One text, typed once by its owner.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sample {
+    /// Its times.
+    pub rhythm: Rhythm,
+    /// How the challenge that followed it was fixed.
+    pub correction: Option<Correction>,
+    /// What its round scored, if that was weighed.
+    pub scored: Option<(Basis, f32)>,
+}
+
+/// What is remembered of one text.
+#[derive(Clone, Default)]
+pub struct Habit {
+    /// Its keys.
+    pub keys: Zeroizing<Vec<Key>>,
+    /// Its samples: none, for a password that is new or wrong.
+    pub shelf: Shelf<Sample>,
+}
+
+/// The texts of a login, typed once each.
+#[derive(Clone, Default)]
+pub struct Round<'a> {
+    /// One for each of the [`Habits`]' texts: `None` if it was not asked for.
+    pub rhythms: Vec<Option<&'a Rhythm>>,
+    /// The challenge, which is made from the last text.
+    pub correction: Option<&'a Correction>,
+}
+
+impl<'a> Round<'a> {
+    /// Every text, and no challenge.
+    pub fn of(rhythms: &'a [Rhythm]) -> Self {
+        Self {
+            rhythms: rhythms.iter().map(Some).collect(),
+            correction: None,
+        }
+    }
+}
+
+/// One rhythm of some of the texts, fitted.
+struct Judge {
+    rhythm: RhythmId,
+    texts: Vec<usize>,
+    timing: Timing,
+    memories: Vec<Memory>,
+    profile: Profile,
+    basis: Basis,
+    usual: Option<f32>,
+}
+
+/// What is remembered of a person's texts, the password first.
+#[derive(Clone)]
+pub struct Habits {
+    models: Models,
+    texts: Vec<Habit>,
+    /// Each rhythm, with how many samples each text has in it.
+    rhythms: Vec<(RhythmId, Vec<usize>)>,
+    /// Fitted when first needed, and dropped when the samples change.
+    judges: RefCell<Vec<Rc<Judge>>>,
+}
+
+impl Habits {
+    /// The `texts`, to be weighed by `models`.
+    pub fn new(models: &Models, texts: Vec<Habit>) -> Self {
+        let mut habits = Self {
+            models: models.clone(),
+            texts,
+            rhythms: Vec::new(),
+            judges: RefCell::default(),
+        };
+        habits.take_stock();
+        habits
+    }
+
+    fn take_stock(&mut self) {
+        self.rhythms.clear();
+        for rhythm in self
+            .texts
+            .iter()
+            .rev()
+            .flat_map(|text| text.shelf.rhythms())
+        {
+            if self.rhythms.iter().all(|(known, _)| *known != rhythm) {
+                let count = |text: &Habit| text.shelf.count(Some(rhythm), Timing::Presses);
+                self.rhythms
+                    .push((rhythm, self.texts.iter().map(count).collect()));
+            }
+        }
+        self.judges.get_mut().clear();
+    }
+
+    /// Weighs a round by the rhythm that it is most like. `None` if nothing in it can be judged.
+    ///
+    /// The first call does the heavy work of a login, and later ones reuse it.
+    pub fn weigh(&self, round: &Round<'_>) -> Option<Evidence> {
+        let each: Vec<_> = self
+            .judges(round)
+            .map(|judge| self.weigh_by(&judge, round))
+            .collect();
+        let is_replay = |evidence: &&Evidence| evidence.objection == Some(Reason::Replay);
+        let best = each.iter().find(is_replay).or_else(|| {
+            each.iter().max_by(|a, b| {
+                let order = a.objection.is_none().cmp(&b.objection.is_none());
+                order.then(a.score.total_cmp(&b.score))
+            })
+        });
+        best.map(|&best| Evidence {
+            rhythms: each.len(),
+            ..best
+        })
+    }
+
+    fn weigh_by(&self, judge: &Judge, round: &Round<'_>) -> Evidence {
+        let typed = judge.texts.iter().filter_map(|&text| round.rhythms[text]);
+        let mut rhythms: Vec<_> = typed.collect();
+        let mut evidence = Evidence {
+            basis: judge.basis,
+            usual: judge.usual,
+            rhythm: judge.rhythm,
+            ..judge.profile.weigh(&rhythms)
+        };
+        let judges_last = judge.texts.last() == Some(&(self.texts.len() - 1));
+        if let (Some(correction), Some(memory), Some(first), true) = (
+            round.correction,
+            judge.memories.last(),
+            rhythms.pop(),
+            judges_last,
+        ) {
+            if let Some(again) = &retyped::overlay(first, correction) {
+                // A mean leaves the scale as it is, and gives nothing for one typing sent twice.
+                rhythms.push(again);
+                let again = judge.profile.weigh(&rhythms);
+                if again.objection != Some(Reason::Extreme) {
+                    evidence.score = f32::midpoint(evidence.score, again.score);
+                }
+            }
+            evidence = evidence.with_correction(memory, correction);
+        }
+        evidence
+    }
+
+    /// A judge for each rhythm that has samples enough of some text in `round`.
+    fn judges(&self, round: &Round<'_>) -> impl Iterator<Item = Rc<Judge>> {
+        let is_typed = |text: usize| round.rhythms.get(text).is_some_and(Option::is_some);
+        // An evaluation may enroll on fewer.
+        let least = self.rhythms.iter().flat_map(|(_, counts)| counts.last());
+        let least = least
+            .max()
+            .filter(|&&most| most > 0)
+            .map_or(FIRST_VERDICT, |&most| most.clamp(2, FIRST_VERDICT));
+        self.rhythms.iter().filter_map(move |(rhythm, counts)| {
+            let texts = (0..counts.len()).filter(|&text| is_typed(text) && counts[text] >= least);
+            let texts: Vec<_> = texts.collect();
+            let timing = scoring::timing(texts.iter().filter_map(|&text| round.rhythms[text]));
+            (!texts.is_empty()).then(|| self.judge(*rhythm, texts, timing))
+        })
+    }
+
+    fn judge(&self, rhythm: RhythmId, texts: Vec<usize>, timing: Timing) -> Rc<Judge> {
+        let mut judges = self.judges.borrow_mut();
+        let is_it = |judge: &&Rc<Judge>| {
+            (judge.rhythm, &judge.texts, judge.timing) == (rhythm, &texts, timing)
+        };
+        if let Some(judge) = judges.iter().find(is_it) {
+            return Rc::clone(judge);
+        }
+        let habits = || texts.iter().map(|&text| &self.texts[text]);
+        let memories: Vec<_> = habits().map(|habit| habit.memory(rhythm)).collect();
+        let known: Vec<_> = habits()
+            .map(|habit| &habit.keys[..])
+            .zip(&memories)
+            .collect();
+        let has_holds = memories.iter().all(|memory| memory.knows(timing));
+        let basis = Basis {
+            timing: if has_holds { timing } else { Timing::Presses },
+            part: match texts[..] {
+                _ if texts.len() == self.texts.len() => Part::Whole,
+                [0] => Part::Password,
+                _ => Part::CodeWord,
+            },
+        };
+        let judge = Rc::new(Judge {
+            profile: Profile::fit(&self.models, &known, timing),
+            usual: habits()
+                .next_back()
+                .and_then(|habit| habit.usual(rhythm, basis)),
+            rhythm,
+            texts,
+            timing,
+            memories,
+            basis,
+        });
+        judges.push(Rc::clone(&judge));
+        judge
+    }
+
+    /// How far each time of `round` lies from the owner's usual one in `rhythm`, text by text.
+    pub fn deviations(&self, round: &Round<'_>, rhythm: RhythmId) -> Vec<Option<Deviations>> {
+        let of = |(habit, typed): (&Habit, &Option<&Rhythm>)| {
+            let memory = &Some(habit.memory(rhythm)).filter(|memory| !memory.is_empty())?;
+            let typing = &habit.typing((*typed)?.clone());
+            Some(scoring::deviations(&Text { memory, typing }))
+        };
+        self.texts.iter().zip(&round.rhythms).map(of).collect()
+    }
+
+    /// How well the samples protect: as well as the weakest rhythm does.
+    pub fn strength(&self, strictness: Strictness) -> Strength {
+        let of = |&(rhythm, _): &(RhythmId, _)| {
+            let texts = self.texts.iter();
+            let texts = texts.map(|habit| (habit.memory(rhythm), habit.typing(Rhythm::default())));
+            let texts: Vec<_> = texts
+                .filter(|(memory, _)| memory.len() >= FIRST_VERDICT)
+                .collect();
+            let texts = texts.iter().map(|(memory, typing)| Text { memory, typing });
+            scoring::strength(&self.models, &texts.collect::<Vec<_>>(), strictness)
+        };
+        let weaker = |a: Option<f32>, b: Option<f32>| a.into_iter().chain(b).reduce(f32::max);
+        self.rhythms
+            .iter()
+            .map(of)
+            .fold(Strength::default(), |a, b| Strength {
+                presses: weaker(a.presses, b.presses),
+                releases: weaker(a.releases, b.releases),
+            })
+    }
+}
+
+impl Habit {
+    /// A text with no samples yet.
+    pub fn new(keys: Vec<Key>) -> Self {
+        Self {
+            keys: keys.into(),
+            shelf: Shelf::default(),
+        }
+    }
+
+    fn samples(&self, rhythm: RhythmId) -> impl DoubleEndedIterator<Item = &(Label, Sample)> {
+        self.shelf
+            .iter()
+            .filter(move |(label, _)| label.rhythm == rhythm)
+    }
+
+    /// The samples of one rhythm, as the models take them.
+    fn memory(&self, rhythm: RhythmId) -> Memory {
+        let mut memory = Memory::default();
+        for (label, sample) in self.samples(rhythm) {
+            match label.role {
+                Role::Seen => memory.note(&sample.rhythm),
+                _ => memory.enroll(&sample.rhythm, sample.correction.as_ref()),
+            }
+        }
+        memory
+    }
+
+    /// The median of the owner's recent scores on the same `basis`.
+    fn usual(&self, rhythm: RhythmId, basis: Basis) -> Option<f32> {
+        let scored = self
+            .samples(rhythm)
+            .rev()
+            .filter_map(|(_, sample)| sample.scored);
+        let scores = scored
+            .filter(|&(theirs, _)| theirs == basis)
+            .map(|(_, score)| score);
+        median(scores.take(USUAL_SCORES))
+    }
+
+    fn typing(&self, rhythm: Rhythm) -> Typing {
+        Typing {
+            keys: self.keys.to_vec(),
+            rhythm,
+        }
+    }
+}
