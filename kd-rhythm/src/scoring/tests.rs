@@ -258,6 +258,16 @@ fn replays_are_refused_even_when_disguised() {
 }
 
 #[test]
+fn a_recording_blurred_by_ten_milliseconds_is_still_a_replay() {
+    let account = Account::usual(Presses);
+    let blur = |key: usize| [0.009, -0.004, 0.002, -0.01, 0.006, -0.007, 0.0][key % 7];
+    for old in &account.memory.samples {
+        let presses_moved = retimed(old, |key, time| time + blur(key + 1) - blur(key));
+        assert_eq!(account.judge(&presses_moved).refusal, Some(Reason::Replay));
+    }
+}
+
+#[test]
 fn a_login_too_doubtful_to_learn_from_cannot_be_replayed_either() {
     let mut account = Account::usual(Presses);
     let own = account.sample(Presses);

@@ -3,12 +3,16 @@
 //! How close is too close depends on the typist and the clock: a steady hand on a 20 ms clock
 //! often repeats a time exactly. So each match counts by how rarely the other remembered samples
 //! match there too, and the sum is a log likelihood ratio of "replayed" to "typed again".
+//! `blurred` does the same for a recording that matches nowhere closely.
+
+mod blurred;
 
 use zeroize::Zeroizing;
 
 use super::Memory;
 use crate::population::Kind;
 use crate::sample::Rhythm;
+use blurred::{Afresh, Pair};
 
 /// How far a replayed time may be off, in seconds: from a clean replay to one with 3 ms of jitter
 /// on each event.
@@ -20,6 +24,8 @@ const FAITHFUL: f32 = 0.93;
 const RECENT: usize = 20;
 /// The matches assumed beyond those seen, so that no time is thought unmatchable.
 const PRIOR_MATCHES: f32 = 0.3;
+/// What is paid for looking for several kinds of blur, in nats.
+const BLUR_COST: f32 = 1.5;
 /// The evidence, in nats, that makes an attempt a replay.
 pub(super) const CONCLUSIVE: f32 = 7.0;
 
@@ -29,6 +35,8 @@ pub(super) struct Recordings {
     /// time not seen.
     rows: Zeroizing<Vec<f32>>,
     keys: usize,
+    /// One for each column.
+    afresh: Zeroizing<Vec<Afresh>>,
 }
 
 fn row(rhythm: &Rhythm, keys: usize) -> impl Iterator<Item = f32> {
@@ -46,7 +54,27 @@ impl Recordings {
         for sample in memory.samples.iter().rev().chain(&memory.unlearned) {
             rows.extend(row(sample, keys));
         }
-        Self { rows, keys }
+        let mut recordings = Self {
+            rows,
+            keys,
+            afresh: Zeroizing::default(),
+        };
+        let afresh = (0..2 * keys - 1).map(|at| {
+            let kind = if at + 1 < keys {
+                Kind::Interval
+            } else {
+                Kind::Hold
+            };
+            Afresh::new(kind, recordings.recent(at))
+        });
+        recordings.afresh = Zeroizing::new(afresh.collect());
+        recordings
+    }
+
+    /// The newest times that were seen in column `at`.
+    fn recent(&self, at: usize) -> impl Iterator<Item = f32> {
+        let times = self.rows().map(move |row| row[at]);
+        times.filter(|time| !time.is_nan()).take(RECENT)
     }
 
     fn rows(&self) -> impl ExactSizeIterator<Item = &[f32]> {
@@ -68,21 +96,42 @@ impl Recordings {
             // Matches are not rare here, but only a machine repeats itself every time.
             return f32::INFINITY;
         }
-        let mut best = 0.0_f32;
-        for old in self
-            .rows()
-            .filter(|old| 3 * differs(old, TOLERANCES[2]) <= intervals.len())
-        {
-            for tolerance in TOLERANCES {
-                let nats = |at: usize| self.nats(at, old[at], new[at], tolerance);
-                // Holds that were stripped or made up do not excuse the intervals.
-                let of_holds = holds.clone().map(nats).sum::<f32>().max(0.0);
-                let sum = intervals.clone().map(nats).sum::<f32>() + of_holds;
-                // Any of the samples might have matched by chance.
-                best = best.max(sum - (self.rows().len() as f32).ln());
+        let (mut best, mut pairs) = (0.0_f32, Zeroizing::new(Vec::new()));
+        for old in self.rows() {
+            let off = |tolerance| differs(old, tolerance);
+            let far = off(blurred::REACH);
+            if 3 * far > intervals.len() {
+                continue;
+            }
+            if 3 * off(TOLERANCES[2]) <= intervals.len() {
+                for tolerance in TOLERANCES {
+                    let nats = |at: usize| self.nats(at, old[at], new[at], tolerance);
+                    // Holds that were stripped or made up do not excuse the intervals.
+                    let of_holds = holds.clone().map(nats).sum::<f32>().max(0.0);
+                    best = best.max(intervals.clone().map(nats).sum::<f32>() + of_holds);
+                }
+            }
+            if 8 * far <= intervals.len() {
+                self.pair_up(old, &new, &mut pairs);
+                let (intervals, holds) = pairs.split_at(intervals.len());
+                best = best.max(blurred::evidence(intervals, holds) - BLUR_COST);
             }
         }
-        best
+        // Any of the samples might have matched by chance.
+        (best - (self.rows().len().max(1) as f32).ln()).max(0.0)
+    }
+
+    /// Sets `pairs` for `old`. What depends on `new` alone is worked out only the first time.
+    fn pair_up(&self, old: &[f32], new: &[f32], pairs: &mut Vec<Pair>) {
+        if pairs.is_empty() {
+            pairs.reserve_exact(new.len());
+            for kind in [0..self.keys - 1, self.keys - 1..new.len()] {
+                pairs.extend(blurred::pairs(&self.afresh[kind.clone()], &new[kind]));
+            }
+        }
+        for (pair, (old, new)) in pairs.iter_mut().zip(old.iter().zip(new)) {
+            pair.gap = new - old;
+        }
     }
 
     /// What the time in column `at` says.
@@ -92,8 +141,7 @@ impl Recordings {
             return 0.0;
         }
         let (mut seen, mut matches) = (0.0, 0.0);
-        let others = self.rows().map(|row| row[at]).filter(|time| !time.is_nan());
-        for other in others.take(RECENT) {
+        for other in self.recent(at) {
             seen += 1.0;
             matches += f32::from((other - new).abs() <= tolerance);
         }
