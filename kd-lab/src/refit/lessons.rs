@@ -1,22 +1,28 @@
 //! The attempts that one step of the fit learns from.
 
+use std::ops::Range;
+
 use kd_rhythm::model::{Fitted, Model, Training};
 use kd_rhythm::sample::{Key, Timing};
 use kd_rhythm::scoring::Memory;
+use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
+use super::disguise::Disguise;
+use super::variants::Variant;
 use crate::alter;
 use crate::data::Sample;
 use crate::protocol::{Account, Protocol};
 
-/// About the evidence, in nats, from which the module learns from a login.
-const LEARNED_FROM: f64 = -0.7;
+/// How much more an account's impostors weigh than its owner.
+pub const ODDS: f64 = 2.0;
 /// The weight of the scripts together, where people's impostor attempts have 1.
-const SCRIPTS: f64 = 0.15;
-/// An attempt is kept if its weight times its chance of being misjudged is above one over this,
-/// and otherwise with a chance in proportion.
-const DETAIL: f64 = 12_000.0;
+const SCRIPTS: f64 = 0.1;
+/// About how many of its impostors' attempts an account meets.
+const IMPOSTORS: usize = 600;
+/// An account with more logins than this keeps each template for two, which halves the work.
+const MANY_LOGINS: usize = 40;
 
 /// An attempt, with what is known of it.
 pub struct Attempt {
@@ -27,10 +33,28 @@ pub struct Attempt {
 }
 
 /// A template, with the attempts that meet it.
-pub struct Lesson<'a> {
-    texts: &'a [Vec<Key>],
-    learned: Vec<&'a Sample>,
-    pub attempts: Vec<Attempt>,
+struct Lesson {
+    /// Which of the owner's samples it holds.
+    learned: Range<usize>,
+    attempts: Vec<Attempt>,
+}
+
+/// One account's lessons.
+pub struct Course {
+    texts: Vec<Vec<Key>>,
+    own: Vec<Sample>,
+    lessons: Vec<Lesson>,
+}
+
+/// How to choose the attempts.
+#[derive(Clone, Copy)]
+pub struct Syllabus<'a> {
+    /// Tells which attempts are hard.
+    pub model: &'a dyn Model,
+    pub timing: Timing,
+    /// An attempt is kept if its weight times its chance of being misjudged is above one over
+    /// this, and otherwise with a chance in proportion.
+    pub detail: f64,
 }
 
 /// The model's log likelihood ratio for `sample`.
@@ -42,14 +66,92 @@ fn nats(fits: &[Box<dyn Fitted>], sample: &Sample) -> f64 {
         .sum::<f64>()
 }
 
-impl Lesson<'_> {
-    fn fit(&self, model: &dyn Model, timing: Timing) -> Vec<Box<dyn Fitted>> {
+impl Course {
+    /// Runs `account` through its logins, whose weights sum to `weight`. Most attempts are easy to
+    /// judge and teach little, so a few of those stand for all.
+    pub fn new(
+        account: &Account<'_>,
+        variant: &Variant,
+        weight: f64,
+        syllabus: Syllabus<'_>,
+        seed: u64,
+    ) -> Self {
+        let rng = &mut Pcg64Mcg::seed_from_u64(seed);
+        let disguise = variant
+            .disguised
+            .then(|| Disguise::draw(account.texts, rng));
+        let disguised = |sample: &Sample, rng: &mut Pcg64Mcg| match &disguise {
+            Some(disguise) => disguise.apply(sample, rng),
+            None => sample.clone(),
+        };
+        let own = account.enrollment.iter().chain(account.logins);
+        let mut course = Self {
+            texts: (disguise.as_ref()).map_or(account.texts.to_vec(), |d| vec![d.keys.clone()]),
+            own: own.map(|sample| disguised(sample, rng)).collect(),
+            lessons: Vec::new(),
+        };
+        let (scripts, logins) = (alter::scripts(account), account.logins.len());
+        let (stride, window) = match variant.protocol {
+            Protocol::Cmu => (logins, Memory::CAPACITY),
+            _ => (1 + usize::from(logins > MANY_LOGINS), Memory::WINDOW),
+        };
+        let (per_login, impostors) = (weight / logins as f64, IMPOSTORS.div_ceil(logins));
+        let against = ODDS * per_login;
+        for start in (account.enrollment.len()..course.own.len()).step_by(stride) {
+            let mut attempts = Vec::new();
+            let mut add = |sample, sign, weight| {
+                attempts.push(Attempt {
+                    sample,
+                    sign,
+                    weight,
+                });
+            };
+            for (turn, login) in course.own.iter().enumerate().skip(start).take(stride) {
+                add(login.clone(), 1.0, per_login);
+                for _ in 0..impostors {
+                    if let Some(sample) = account.impostors.choose(rng) {
+                        add(disguised(sample, rng), -1.0, against / impostors as f64);
+                    }
+                }
+                let script = disguised(&scripts[turn % scripts.len()].1, rng);
+                for sample in [script, alter::random(login, rng)] {
+                    add(sample, -1.0, against * SCRIPTS / 2.0);
+                }
+            }
+            course.add(start.saturating_sub(window)..start, attempts, syllabus, rng);
+        }
+        course
+    }
+
+    fn add(
+        &mut self,
+        learned: Range<usize>,
+        mut attempts: Vec<Attempt>,
+        syllabus: Syllabus<'_>,
+        rng: &mut Pcg64Mcg,
+    ) {
+        let fits = self.fit(learned.clone(), syllabus.model, syllabus.timing);
+        attempts.retain_mut(|attempt| {
+            let margin = attempt.sign * (nats(&fits, &attempt.sample) - ODDS.ln());
+            let doubt = 0.01 + 1.0 / (1.0 + margin.exp());
+            let chance = (syllabus.detail * attempt.weight * doubt).min(1.0);
+            attempt.weight /= chance;
+            rng.random::<f64>() < chance
+        });
+        if !attempts.is_empty() {
+            self.lessons.push(Lesson { learned, attempts });
+        }
+    }
+
+    fn fit(
+        &self,
+        learned: Range<usize>,
+        model: &dyn Model,
+        timing: Timing,
+    ) -> Vec<Box<dyn Fitted>> {
         let fits = self.texts.iter().enumerate().map(|(text, keys)| {
-            let samples = &self
-                .learned
-                .iter()
-                .map(|sample| &sample[text])
-                .collect::<Vec<_>>();
+            let samples = self.own[learned.clone()].iter();
+            let samples = &samples.map(|sample| &sample[text]).collect::<Vec<_>>();
             model.fit(Training {
                 keys,
                 samples,
@@ -59,62 +161,16 @@ impl Lesson<'_> {
         fits.collect()
     }
 
-    /// The log likelihood ratio of each attempt.
-    pub fn nats(&self, model: &dyn Model, timing: Timing) -> Vec<f64> {
-        let fits = self.fit(model, timing);
-        self.attempts
-            .iter()
-            .map(|attempt| nats(&fits, &attempt.sample))
-            .collect()
+    pub fn attempts(&self) -> impl Iterator<Item = &Attempt> {
+        self.lessons.iter().flat_map(|lesson| &lesson.attempts)
     }
-}
 
-/// Runs `account` through its logins. Its owner's attempts together get `weight`, and so do its
-/// impostors'. Most attempts are easy to judge and teach little, so a few of those stand for all.
-pub fn of<'a>(
-    account: &Account<'a>,
-    protocol: Protocol,
-    weight: f64,
-    model: &dyn Model,
-    timing: Timing,
-    seed: u64,
-) -> Vec<Lesson<'a>> {
-    let (scripts, mut rng) = (alter::scripts(account), Pcg64Mcg::seed_from_u64(seed));
-    let per_login = weight / account.logins.len() as f64;
-    let per_impostor = weight / account.impostors.len() as f64;
-    let start = |learned| Lesson {
-        texts: account.texts,
-        learned,
-        attempts: Vec::new(),
-    };
-    let (mut lessons, mut lesson) = (Vec::new(), start(account.enrollment.iter().collect()));
-    let mut fits = lesson.fit(model, timing);
-    for (turn, (login, impostors)) in account.turns().enumerate() {
-        let random = alter::random(login, &mut rng);
-        let scripted = [&random, &scripts[turn % scripts.len()].1];
-        let attempts = [(login, 1.0, per_login)]
-            .into_iter()
-            .chain(impostors.iter().map(|&sample| (sample, -1.0, per_impostor)))
-            .chain(scripted.map(|sample| (sample, -1.0, per_login * SCRIPTS / 2.0)));
-        for (sample, sign, weight) in attempts {
-            let doubt = 0.01 + 1.0 / (1.0 + (sign * nats(&fits, sample)).exp());
-            let chance = (DETAIL * weight * doubt).min(1.0);
-            if rng.random::<f64>() < chance {
-                lesson.attempts.push(Attempt {
-                    sample: sample.clone(),
-                    sign,
-                    weight: weight / chance,
-                });
-            }
-        }
-        if protocol == Protocol::Field && nats(&fits, login) > LEARNED_FROM {
-            let kept = &lesson.learned[lesson.learned.len().saturating_sub(Memory::WINDOW - 1)..];
-            let next = start([kept, &[login]].concat());
-            lessons.push(std::mem::replace(&mut lesson, next));
-            fits = lesson.fit(model, timing);
-        }
+    /// The log likelihood ratio of each of [`Course::attempts`].
+    pub fn nats(&self, model: &dyn Model, timing: Timing) -> impl Iterator<Item = f64> {
+        self.lessons.iter().flat_map(move |lesson| {
+            let fits = self.fit(lesson.learned.clone(), model, timing);
+            let attempts = lesson.attempts.iter();
+            attempts.map(move |attempt| nats(&fits, &attempt.sample))
+        })
     }
-    lessons.push(lesson);
-    lessons.retain(|lesson| !lesson.attempts.is_empty());
-    lessons
 }

@@ -1,93 +1,34 @@
 //! Fits the `likelihood` model's constants so that its output is a true log likelihood ratio of
-//! owners to impostors: logistic loss, minimised by damped Gauss-Newton steps from neutral values.
+//! owners to impostors: logistic loss, minimised by damped Gauss-Newton steps.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use kd_rhythm::model::{Model, Models};
-use kd_rhythm::population::Kind;
-use kd_rhythm::sample::Timing;
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
-use super::lessons::{self, Attempt, Lesson};
+use super::lessons::{Attempt, Course, ODDS, Syllabus};
+use super::stages::{Leeway, STAGES, Stage};
 use super::variants::{self, Variant};
 use crate::protocol::Plan;
 use crate::read;
 
 /// The loss of moving a constant by its whole leeway, times two.
-const RIDGE: f64 = 5e-4;
+const RIDGE: f64 = 7e-4;
 /// The step for derivatives, in leeways.
 const NUDGE: f64 = 0.02;
 /// The share of attempts taken to be beyond any model, which bounds the loss of each.
 const HOPELESS: f64 = 0.01;
+/// [`Syllabus::detail`] in the last step. It halves with each step before, down to a sixteenth.
+const DETAIL: f64 = 16_000.0;
 
-/// How far a constant is expected to lie from its start.
-#[derive(Clone, Copy)]
-enum Leeway {
-    Plus(f64),
-    Times(f64),
+/// One stage's constants. A point gives each one's distance from its start, in leeways.
+struct Problem<'a> {
+    stage: &'a Stage,
+    /// What the earlier stages found, as TOML.
+    settled: &'a str,
 }
-
-const PER_PART: usize = 28;
-
-/// Each constant's name, start and leeway.
-fn constants(kind: Kind) -> [(&'static str, f32, Leeway); PER_PART] {
-    use Leeway::{Plus, Times};
-    let norms = kind.norms();
-    let lean = if kind == Kind::Hold { 0.0 } else { 0.25 };
-    [
-        ("weight", 0.4, Times(1.6)),
-        ("bias", 0.0, Plus(1.0)),
-        ("centre_forgetting", 1.0, Plus(0.4)),
-        ("spread_forgetting", 0.6, Plus(0.4)),
-        ("carry", 0.3, Plus(0.3)),
-        ("prior_spread", norms.repeat, Times(1.6)),
-        ("prior_samples", 3.0, Times(2.7)),
-        ("pooling", 0.6, Plus(0.5)),
-        ("owner_width", 0.75, Times(1.5)),
-        ("owner_mode", -lean, Plus(0.3)),
-        ("owner_tails", 4.0, Times(2.0)),
-        ("owner_skew", 1.0 + lean, Times(1.2)),
-        ("owner_steadiness", 7.0, Times(2.7)),
-        ("owner_pace", 0.6, Times(2.0)),
-        ("owner_loading", 0.5, Plus(0.5)),
-        ("unsteady_cost", 0.15, Times(2.7)),
-        ("typical", norms.typical, Times(1.25)),
-        ("shared_pace", 0.3, Plus(0.4)),
-        ("effort", 1.0, Plus(0.5)),
-        ("shared_pattern", 0.1, Plus(0.3)),
-        ("between", norms.between, Times(1.6)),
-        ("within", norms.within, Times(1.5)),
-        ("within_by_pace", 0.0, Plus(0.5)),
-        ("within_by_owner", 0.3, Plus(0.4)),
-        ("within_by_pattern", 0.0, Plus(0.5)),
-        ("tails", 6.0, Times(2.0)),
-        ("skew", 1.0, Times(1.2)),
-        ("steadiness", 7.0, Times(2.7)),
-    ]
-}
-
-/// The constants of one timing. A point gives each one's distance from its start, in leeways.
-struct Problem {
-    timing: Timing,
-    parts: &'static [(&'static str, Kind)],
-}
-
-const PROBLEMS: [Problem; 2] = [
-    Problem {
-        timing: Timing::Presses,
-        parts: &[("presses", Kind::Interval)],
-    },
-    Problem {
-        timing: Timing::Releases,
-        parts: &[
-            ("intervals", Kind::Interval),
-            ("holds", Kind::Hold),
-            ("gaps", Kind::Gap),
-        ],
-    },
-];
 
 /// The loss of an attempt judged right by `margin` nats, with minus its slope, and its curvature.
 fn loss(margin: f64) -> [f64; 3] {
@@ -97,105 +38,114 @@ fn loss(margin: f64) -> [f64; 3] {
     [-chance.ln(), slope, slope * right.max(0.15)]
 }
 
+/// The `likelihood` model with the constants in `toml`.
+pub fn models(toml: &str) -> Result<Models> {
+    let constants = toml::Value::Table(toml.parse()?);
+    let parameters = [("likelihood".into(), constants)].into_iter().collect();
+    Ok(Models::new(&["likelihood"], &parameters)?)
+}
+
 fn likelihood(models: &Models) -> Result<&dyn Model> {
     Ok(models.iter().next().context("no model")?.1)
 }
 
-impl Problem {
-    /// The constants at `point`, with every part but `only` switched off if that is given.
+impl Problem<'_> {
+    /// For each coordinate of a point, the index of its table.
+    fn tables(&self) -> Vec<usize> {
+        let tables = self.stage.tables.iter().enumerate();
+        let each = tables.flat_map(|(index, (_, constants))| {
+            let fitted = constants
+                .iter()
+                .filter(|(.., leeway)| *leeway != Leeway::Fixed);
+            fitted.map(move |_| index)
+        });
+        each.collect()
+    }
+
+    /// The constants at `point`, with every table but `only` switched off if that is given.
     fn toml(&self, point: &DVector<f64>, only: Option<usize>, digits: usize) -> String {
-        let mut toml = String::new();
-        for (index, &(part, kind)) in self.parts.iter().enumerate() {
-            toml += &format!("\n[{part}]\n");
-            for ((name, start, leeway), moved) in constants(kind)
-                .into_iter()
-                .zip(point.iter().skip(index * PER_PART))
-            {
+        let (mut toml, mut point) = (self.settled.to_owned(), point.iter().copied());
+        for (index, (table, constants)) in self.stage.tables.iter().enumerate() {
+            toml += &format!("\n[{table}]\n");
+            for &(name, start, leeway) in *constants {
                 let value = match leeway {
-                    _ if name == "weight" && only.is_some_and(|only| only != index) => 0.0,
-                    Leeway::Plus(step) => f64::from(start) + step * moved,
-                    Leeway::Times(factor) => f64::from(start) * factor.powf(*moved),
+                    Leeway::Plus(step) => start + step * point.next().unwrap_or(0.0),
+                    Leeway::Times(factor) => start * factor.powf(point.next().unwrap_or(0.0)),
+                    Leeway::Fixed => start,
                 };
-                toml += &format!("{name} = {value:.digits$}\n");
+                let is_off = name == "weight" && only.is_some_and(|only| only != index);
+                toml += &format!("{name} = {:.digits$}\n", if is_off { 0.0 } else { value });
             }
         }
         toml
     }
 
-    fn models(&self, point: &DVector<f64>, only: Option<usize>) -> Result<Models> {
-        let constants = toml::Value::Table(self.toml(point, only, 8).parse()?);
-        let parameters = [("likelihood".into(), constants)].into_iter().collect();
-        Ok(Models::new(&["likelihood"], &parameters)?)
-    }
-
     /// The log likelihood ratio of every attempt.
     fn nats(
         &self,
-        lessons: &[Lesson<'_>],
+        courses: &[Course],
         point: &DVector<f64>,
         only: Option<usize>,
     ) -> Result<DVector<f64>> {
-        let models = self.models(point, only)?;
+        let models = models(&self.toml(point, only, 8))?;
         let model = likelihood(&models)?;
-        let nats = lessons
+        let nats = courses
             .par_iter()
-            .flat_map_iter(|lesson| lesson.nats(model, self.timing));
+            .flat_map_iter(|course| course.nats(model, self.stage.timing));
         Ok(nats.collect::<Vec<_>>().into())
     }
 
-    fn lessons<'a>(
+    fn courses(
         &self,
-        plans: &[(&Variant, Plan<'a>)],
+        plans: &[(&Variant, Plan<'_>)],
         point: &DVector<f64>,
-    ) -> Result<Vec<Lesson<'a>>> {
-        let models = self.models(point, None)?;
-        let model = likelihood(&models)?;
-        let lessons = plans.par_iter().flat_map(|(variant, plan)| {
+        detail: f64,
+    ) -> Result<Vec<Course>> {
+        let models = models(&self.toml(point, None, 8))?;
+        let syllabus = Syllabus {
+            model: likelihood(&models)?,
+            timing: self.stage.timing,
+            detail,
+        };
+        let courses = plans.par_iter().enumerate();
+        let courses = courses.flat_map(|(number, (variant, plan))| {
             let weight = variant.weight / plan.account_count() as f64;
-            (0..plan.account_count())
-                .into_par_iter()
-                .flat_map_iter(move |index| {
-                    lessons::of(
-                        &plan.account(index),
-                        plan.protocol,
-                        weight,
-                        model,
-                        self.timing,
-                        index as u64,
-                    )
-                })
+            (0..plan.account_count()).into_par_iter().map(move |index| {
+                let seed = (number as u64) << 32 | index as u64;
+                Course::new(&plan.account(index), variant, weight, syllabus, seed)
+            })
         });
-        Ok(lessons.collect())
+        Ok(courses.collect())
+    }
+
+    /// How each attempt's ratio changes with each coordinate. The tables' ratios add up, so a
+    /// constant's effect shows in its own table alone.
+    fn slopes(&self, courses: &[Course], point: &DVector<f64>) -> Result<DMatrix<f64>> {
+        let before = (0..self.stage.tables.len()).map(|t| self.nats(courses, point, Some(t)));
+        let before = before.collect::<Result<Vec<_>>>()?;
+        let columns = self.tables().into_iter().enumerate().map(|(index, table)| {
+            let mut nudged = point.clone();
+            nudged[index] += NUDGE;
+            Ok((self.nats(courses, &nudged, Some(table))? - &before[table]) / NUDGE)
+        });
+        Ok(DMatrix::from_columns(&columns.collect::<Result<Vec<_>>>()?))
     }
 
     /// Moves `point` downhill, and returns the loss there.
-    fn step(&self, lessons: &[Lesson<'_>], point: &mut DVector<f64>) -> Result<f64> {
-        let attempts: Vec<&Attempt> = lessons.iter().flat_map(|lesson| &lesson.attempts).collect();
+    fn step(&self, courses: &[Course], point: &mut DVector<f64>) -> Result<f64> {
+        let attempts: Vec<&Attempt> = courses.iter().flat_map(Course::attempts).collect();
         let losses = |nats: &DVector<f64>, which: usize| {
-            let each = attempts
-                .iter()
-                .zip(nats)
-                .map(|(attempt, nats)| attempt.weight * loss(attempt.sign * nats)[which]);
+            let each = attempts.iter().zip(nats).map(|(attempt, nats)| {
+                attempt.weight * loss(attempt.sign * (nats - ODDS.ln()))[which]
+            });
             DVector::from_iterator(attempts.len(), each)
         };
         let total = |nats: &DVector<f64>, point: &DVector<f64>| {
             losses(nats, 0).sum() + RIDGE * point.norm_squared() / 2.0
         };
 
-        // The parts add up, so a constant's effect shows in its own part alone.
-        let mut slopes = DMatrix::zeros(attempts.len(), point.len());
-        for part in 0..self.parts.len() {
-            let before = self.nats(lessons, point, Some(part))?;
-            for index in part * PER_PART..(part + 1) * PER_PART {
-                let mut nudged = point.clone();
-                nudged[index] += NUDGE;
-                slopes.set_column(
-                    index,
-                    &((self.nats(lessons, &nudged, Some(part))? - &before) / NUDGE),
-                );
-            }
-        }
-        let nats = self.nats(lessons, point, None)?;
+        let mut slopes = self.slopes(courses, point)?;
+        let nats = self.nats(courses, point, None)?;
         let signs =
             DVector::from_iterator(attempts.len(), attempts.iter().map(|attempt| attempt.sign));
         let downhill = slopes.tr_mul(&losses(&nats, 1).component_mul(&signs)) - RIDGE * &*point;
@@ -206,7 +156,7 @@ impl Problem {
         let curvature = slopes.tr_mul(&slopes);
 
         let here = total(&nats, point);
-        for damping in [5e-4, 5e-3, 5e-2, 0.5] {
+        for damping in [2e-3, 2e-2, 0.2, 2.0] {
             let damped =
                 &curvature + DMatrix::identity(point.len(), point.len()) * (RIDGE + damping);
             let next = &*point
@@ -216,7 +166,7 @@ impl Problem {
                     .solve(&downhill);
             // A step may also leave the range of a constant.
             let there = self
-                .nats(lessons, &next, None)
+                .nats(courses, &next, None)
                 .map(|nats| total(&nats, &next));
             if let Some(there) = there.ok().filter(|&there| there < here) {
                 *point = next;
@@ -240,19 +190,21 @@ pub fn fit(files: &[PathBuf], steps: usize) -> Result<String> {
         ))
     });
     let plans = plans.collect::<Result<Vec<_>>>()?;
-    let mut toml =
-        "# Written by `kd-enroll refit likelihood`. constants.rs says what each one means.\n"
-            .to_owned();
-    for problem in PROBLEMS {
-        let mut point = DVector::zeros(problem.parts.len() * PER_PART);
+    let mut toml = "# Written by `kd-enroll refit likelihood`. constants.rs says what each one \
+                    means.\n# The last three tables list only what differs from the first.\n"
+        .to_owned();
+    for stage in &STAGES {
+        let problem = Problem {
+            stage,
+            settled: &toml,
+        };
+        let mut point = DVector::zeros(problem.tables().len());
         for step in 1..=steps {
-            let loss = problem.step(&problem.lessons(&plans, &point)?, &mut point)?;
-            eprintln!(
-                "{:?}, step {step} of {steps}: loss {loss:.4}",
-                problem.timing
-            );
+            let detail = DETAIL / f64::from(1 << (steps - step).min(4));
+            let loss = problem.step(&problem.courses(&plans, &point, detail)?, &mut point)?;
+            eprintln!("{:?}, step {step} of {steps}: loss {loss:.4}", stage.timing);
         }
-        toml += &problem.toml(&point, None, 3);
+        toml = problem.toml(&point, None, 3);
     }
     Ok(toml)
 }

@@ -1,8 +1,10 @@
 //! `kd-enroll refit`: fits the constants that ship in the source.
 
+mod disguise;
 mod keyboard;
 mod lessons;
 mod likelihood;
+mod stages;
 mod variants;
 
 use std::path::PathBuf;
@@ -30,7 +32,7 @@ enum What {
         #[arg(required = true)]
         files: Vec<PathBuf>,
         /// Steps of the optimiser
-        #[arg(long, default_value_t = 8)]
+        #[arg(long, default_value_t = 7)]
         steps: usize,
     },
 }

@@ -8,7 +8,7 @@ use crate::population::median;
 /// A likelihood ratio is accepted from `NATS_PER_ROOT * sqrt(times) - NATS_GRACE`: the more times a
 /// sample has, the more evidence its owner gives, and the more can be asked.
 const NATS_PER_ROOT: f32 = 0.68;
-const NATS_GRACE: f32 = 3.4;
+const NATS_GRACE: f32 = 3.8;
 
 /// A relative distance is accepted up to this many spreads above the owner's usual one, on the log
 /// scale.

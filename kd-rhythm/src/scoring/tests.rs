@@ -438,8 +438,8 @@ fn faulty_constants_are_named() {
     for (parameters, cause) in [
         ("nu = 3", "nu"),
         ("holds.nu = 3", "nu"),
-        ("holds.tails = 0", "holds.tails"),
-        ("gaps.bias = nan", "gaps.bias"),
+        ("holds.within = 0", "holds.within"),
+        ("gaps.per_time = nan", "gaps.per_time"),
     ] {
         let error = Models::new(
             &["likelihood"],

@@ -8,7 +8,7 @@ use crate::sample::{Correction, Timing};
 
 /// The nats above the `balanced` threshold from which a login is learned from. Higher, and a
 /// template loses an owner whose typing drifts; lower, and lucky impostors teach it.
-const CONFIDENT: f32 = 0.67;
+const CONFIDENT: f32 = 0.0;
 
 /// Why a sample was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]

@@ -1,33 +1,41 @@
 //! The density that stands for the owner and for the population alike: a skewed Student's t for
-//! each time, with two unknowns shared by the whole sample, its pace and its steadiness.
+//! each time, with three unknowns shared by the whole sample. They are its pace, its steadiness,
+//! and its likeness: how much more of a given pattern it shows than was expected.
 
-/// Rounds of estimating the two unknowns. More change nothing measurable.
+use zeroize::Zeroize;
+
+/// The degrees of freedom of each time.
+pub const TAILS: f32 = 4.0;
+/// Rounds of estimating the unknowns. More change nothing measurable.
 const ROUNDS: usize = 2;
 /// One over the degrees of freedom of the pace's own Student's t.
 const PACE_TAIL: f32 = 0.15;
 
+/// What a skew does to the precision of a quick time, and of a slow one.
+pub fn sides(skew: f32) -> [f32; 2] {
+    [skew.powi(2), skew.powi(-2)]
+}
+
 /// One time of a sample, as a density sees it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroize)]
 pub struct Term {
     /// The time minus the expected one.
     pub residual: f32,
-    /// One over its variance.
-    pub precision: f32,
-    /// How far a change of pace moves it.
-    pub loading: f32,
+    /// One over its variance, on the quick side and on the slow side.
+    pub precisions: [f32; 2],
+    /// How far the likeness moves it.
+    pub pattern: f32,
 }
 
 /// The shape of a density.
 #[derive(Clone, Copy)]
 pub struct Density {
-    /// Degrees of freedom.
-    pub tails: f32,
-    /// How much wider the slow side is, and narrower the quick side.
-    pub skew: f32,
-    /// The variance of the pace.
     pub pace_variance: f32,
+    pub likeness_variance: f32,
     /// How many times' worth of belief there is in the given precisions.
     pub steadiness: f32,
+    /// How far one time's residual goes with the next one's.
+    pub neighbours: f32,
 }
 
 /// How well a density explains a sample.
@@ -38,66 +46,103 @@ pub struct Explanation {
     pub unsteadiness: f32,
 }
 
+/// A guess at a sample's unknowns.
+#[derive(Clone, Copy)]
+struct Guess {
+    pace: f32,
+    likeness: f32,
+    /// Multiplies the precisions.
+    sharpness: f32,
+    /// By what factor the sample narrows down the pace and the likeness, squared.
+    narrowed: f32,
+}
+
+impl Guess {
+    /// What is left of a term's residual, and the precision on that side.
+    fn left(&self, term: &Term) -> (f32, f32) {
+        let left = term.residual - self.pace - self.likeness * term.pattern;
+        (left, term.precisions[usize::from(left > 0.0)])
+    }
+}
+
 impl Density {
-    /// Laplace's approximation, around the pace and steadiness that suit `terms` best.
-    pub fn explain(&self, terms: impl ExactSizeIterator<Item = Term> + Clone) -> Explanation {
-        let Self {
-            tails,
-            pace_variance,
-            steadiness,
-            ..
-        } = *self;
+    /// Laplace's approximation, around the unknowns that suit `terms` best.
+    pub fn explain(&self, terms: &[Term]) -> Explanation {
         let count = terms.len() as f32;
-        let sides = [self.skew.powi(2), self.skew.powi(-2)];
-        let offset = |term: Term, pace: f32| {
-            let offset = term.residual - pace * term.loading;
-            (offset, term.precision * sides[usize::from(offset > 0.0)])
+        let sum: f32 = terms.iter().map(|term| term.residual).sum();
+        let first = Guess {
+            pace: sum * self.pace_variance / (count * self.pace_variance + 0.1),
+            likeness: 0.0,
+            sharpness: 1.0,
+            narrowed: 1.0,
         };
+        let guess = (0..ROUNDS).fold(first, |guess, _| self.improve(guess, terms));
 
-        let sum: f32 = terms.clone().map(|term| term.residual).sum();
-        let mut pace = sum * pace_variance / (count * pace_variance + 0.1);
-        let (mut sharpness, mut information) = (1.0, 0.0);
-        for _ in 0..ROUNDS {
-            let (mut loadings, mut products, mut squares) = (0.0, 0.0, 0.0);
-            for term in terms.clone() {
-                let (offset, precision) = offset(term, pace);
-                let trust =
-                    precision * (tails + 1.0) / (tails + sharpness * precision * offset * offset);
-                loadings += trust * term.loading * term.loading;
-                products += trust * term.loading * term.residual;
-                squares += trust * term.residual * term.residual;
-            }
-            information = sharpness * loadings;
-            let restraint = (1.0 + PACE_TAIL) / (pace_variance + PACE_TAIL * pace * pace);
-            pace = sharpness * products / (information + restraint);
-            let left = (squares - 2.0 * pace * products + pace * pace * loadings).max(0.0);
-            sharpness = (count + steadiness) / (left + steadiness);
-        }
-
-        let misfit = log_product(terms.map(|term| {
-            let (offset, precision) = offset(term, pace);
-            1.0 + sharpness * precision * offset * offset / tails
+        let (mut last, mut agreement) = (0.0, 0.0);
+        let misfit = log_product(terms.iter().map(|term| {
+            let (left, precision) = guess.left(term);
+            let precision = guess.sharpness * precision;
+            let factor = 1.0 + precision * left * left / TAILS;
+            let tamed = left * (precision / factor).sqrt();
+            agreement += tamed * std::mem::replace(&mut last, tamed);
+            factor
         }));
-        let unsteadiness = -sharpness.ln();
-        // Twice each cost. 1 / (2 tails) is the leading term of the t's normalising constant.
-        let of_times = (tails + 1.0) * misfit + count * (unsteadiness + 0.5 / tails);
-        let of_steadiness = steadiness * (sharpness - 1.0 + unsteadiness);
-        let of_pace =
-            (1.0 + 1.0 / PACE_TAIL) * (1.0 + PACE_TAIL * pace * pace / pace_variance).ln();
-        let of_choosing = ((1.0 + pace_variance * information) * (1.0 + count / steadiness)).ln();
+        let unsteadiness = -guess.sharpness.ln();
+        // Twice each cost.
+        let of_times = (TAILS + 1.0) * misfit + count * unsteadiness;
+        let of_steadiness = self.steadiness * (guess.sharpness - 1.0 + unsteadiness);
+        let of_pace = (1.0 + 1.0 / PACE_TAIL)
+            * (1.0 + PACE_TAIL * guess.pace.powi(2) / self.pace_variance).ln();
+        let of_likeness = guess.likeness.powi(2) / self.likeness_variance;
+        let of_choosing = (guess.narrowed * (1.0 + count / self.steadiness)).ln();
+        let costs = of_times + of_steadiness + of_pace + of_likeness + of_choosing;
         Explanation {
-            surprise: (of_times + of_steadiness + of_pace + of_choosing) / 2.0,
+            surprise: costs / 2.0 - self.neighbours * agreement,
             unsteadiness,
+        }
+    }
+
+    /// One step of reweighted least squares, of the residuals `y` on 1 and the pattern `x`.
+    fn improve(&self, guess: Guess, terms: &[Term]) -> Guess {
+        let [mut n, mut x, mut xx, mut y, mut xy, mut yy] = [0.0_f32; 6];
+        for term in terms {
+            let (left, precision) = guess.left(term);
+            let precision = guess.sharpness * precision;
+            let trust = precision * (TAILS + 1.0) / (TAILS + precision * left * left);
+            n += trust;
+            x += trust * term.pattern;
+            xx += trust * term.pattern * term.pattern;
+            y += trust * term.residual;
+            xy += trust * term.pattern * term.residual;
+            yy += trust * term.residual * term.residual;
+        }
+        let of_pace = n + (1.0 + PACE_TAIL) / (self.pace_variance + PACE_TAIL * guess.pace.powi(2));
+        let of_likeness = xx + 1.0 / self.likeness_variance;
+        let determinant = of_pace * of_likeness - x * x;
+        let pace = (y * of_likeness - xy * x) / determinant;
+        let likeness = (xy * of_pace - y * x) / determinant;
+        let left = yy
+            + pace * (pace * n + 2.0 * (likeness * x - y))
+            + likeness * (likeness * xx - 2.0 * xy);
+        let (pace_variance, likeness_variance) = (self.pace_variance, self.likeness_variance);
+        Guess {
+            pace,
+            likeness,
+            sharpness: (terms.len() as f32 + self.steadiness)
+                / (left.max(0.0) / guess.sharpness + self.steadiness),
+            narrowed: 1.0
+                + pace_variance * n
+                + likeness_variance * (xx + pace_variance * (n * xx - x * x).max(0.0)),
         }
     }
 }
 
-/// The sum of the logarithms of `factors`, each at least 1, taking few logarithms.
-fn log_product(factors: impl Iterator<Item = f32>) -> f32 {
+/// The sum of the logarithms of positive `factors`, taking few logarithms.
+pub fn log_product(factors: impl Iterator<Item = f32>) -> f32 {
     let (mut sum, mut product) = (0.0, 1.0_f64);
     for factor in factors {
         product *= f64::from(factor);
-        if product > 1e200 {
+        if !(1e-200..1e200).contains(&product) {
             (sum, product) = (sum + product.ln(), 1.0);
         }
     }
@@ -108,24 +153,33 @@ fn log_product(factors: impl Iterator<Item = f32>) -> f32 {
 mod tests {
     use super::*;
 
+    const PATTERN: [f32; 6] = [0.5, 0.5, 0.0, 0.0, -0.5, -0.5];
+
     fn surprise(residuals: &[f32]) -> f32 {
         let density = Density {
-            tails: 4.0,
-            skew: 1.3,
             pace_variance: 0.04,
+            likeness_variance: 0.1,
             steadiness: 8.0,
+            neighbours: 0.0,
         };
-        let term = |&residual| Term {
+        let term = |(&residual, pattern)| Term {
             residual,
-            precision: 100.0,
-            loading: 1.0,
+            precisions: sides(1.3).map(|side| 100.0 * side),
+            pattern,
         };
-        density.explain(residuals.iter().map(term)).surprise
+        let terms: Vec<_> = residuals.iter().zip(PATTERN).map(term).collect();
+        density.explain(&terms).surprise
     }
 
     #[test]
     fn a_change_of_pace_surprises_less_than_a_change_of_pattern() {
         assert!(surprise(&[0.2; 6]) + 3.0 < surprise(&[0.2, -0.2, 0.2, -0.2, 0.2, -0.2]));
+    }
+
+    #[test]
+    fn more_of_the_known_pattern_surprises_less_than_another_pattern() {
+        let more = surprise(&[0.25, 0.25, 0.0, 0.0, -0.25, -0.25]);
+        assert!(more + 2.0 < surprise(&[0.25, -0.25, 0.0, 0.0, 0.25, -0.25]));
     }
 
     #[test]
@@ -135,7 +189,9 @@ mod tests {
 
     #[test]
     fn long_products_do_not_overflow() {
-        let sum = log_product(std::iter::repeat_n(1e6, 500));
-        assert!((sum - 500.0 * 1e6_f32.ln()).abs() < 0.01);
+        for factor in [1e6, 1e-6] {
+            let sum = log_product(std::iter::repeat_n(factor, 500));
+            assert!((sum - 500.0 * factor.ln()).abs() < 0.01);
+        }
     }
 }

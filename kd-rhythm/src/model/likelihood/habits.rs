@@ -1,9 +1,10 @@
 //! The owner's usual times and their spreads, estimated so that a stray pause hardly counts and
 //! recent samples count most.
 
-use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
+use zeroize::{Zeroize, ZeroizeOnDrop};
 
 use super::constants::Constants;
+use super::density::{TAILS, sides};
 use crate::model::Training;
 use crate::population::Kind;
 
@@ -11,13 +12,17 @@ use crate::population::Kind;
 const ROUNDS: usize = 3;
 /// The age, in samples, at which forgetting sets in.
 const RECENT: f32 = 2.5;
+/// How many samples the expected spread is worth.
+const PRIOR_SAMPLES: f32 = 3.0;
+/// The part of a sample's slowness that is put down to its pace, and kept out of the spreads.
+const PACE_PART: f32 = 0.5;
 
 /// One time of the text, on the log scale.
 #[derive(Clone, Copy, Default, Zeroize)]
 pub struct Habit {
     pub position: usize,
     /// How many samples show it.
-    pub seen: f32,
+    seen: f32,
     /// Where it has been lately.
     pub centre: f32,
     pub spread: f32,
@@ -36,13 +41,19 @@ pub struct Habits {
     pub pace_variance: f32,
     /// How much slower than the centres the last few samples were.
     pub last_pace: f32,
+    /// One per sample that shows this kind of time, newest first.
+    shares: Vec<Share>,
+    /// Those samples' times, position by position. NaN stands for a time not seen.
+    table: Vec<f32>,
 }
 
 /// One sample's part in the estimates.
-#[derive(Clone, Zeroize)]
+#[derive(Clone, Default, Zeroize)]
 struct Share {
     in_centre: f32,
     in_spread: f32,
+    /// How much slower than the anchors it is.
+    pace: f32,
     /// The sum of its tamed distances from the anchors, and their number.
     slowness: f32,
     count: f32,
@@ -55,92 +66,102 @@ pub fn mean(habits: &[Habit], value: impl Fn(&Habit) -> f32) -> f32 {
 
 impl Habits {
     /// `None` if no time of this kind was seen twice.
-    pub fn learn(kind: Kind, training: Training<'_>, constants: &Constants) -> Option<Self> {
-        let (samples, positions) = (training.samples, kind.count(training.keys));
+    pub fn learn(kind: Kind, training: Training<'_>, c: &Constants) -> Option<Self> {
+        let positions = 0..kind.count(training.keys);
+        let mut samples: Vec<_> = training.samples.iter().rev().collect();
+        samples.retain(|sample| positions.clone().any(|at| kind.time(sample, at).is_some()));
         let shares = (0..samples.len()).map(|age| {
-            let age = 1.0 + age as f32 / RECENT;
+            let age = (1.0 + age as f32 / RECENT).ln();
             Share {
-                in_centre: age.powf(-constants.centre_forgetting),
-                in_spread: age.powf(-constants.spread_forgetting),
-                slowness: 0.0,
-                count: 0.0,
+                in_centre: (-c.centre_forgetting * age).exp(),
+                in_spread: (-c.spread_forgetting * age).exp(),
+                ..Share::default()
             }
         });
-        let mut shares = Zeroizing::new(shares.collect::<Vec<_>>());
-
-        // One column per position, newest sample first; NaN stands for a time not seen.
-        let mut table = Zeroizing::new(Vec::with_capacity(positions * samples.len()));
-        for position in 0..positions {
+        let mut habits = Self {
+            times: Vec::with_capacity(positions.len()),
+            pace_variance: 0.0,
+            last_pace: 0.0,
+            shares: shares.collect(),
+            table: Vec::with_capacity(positions.len() * samples.len()),
+        };
+        for position in positions {
             let times = samples
                 .iter()
-                .rev()
-                .map(|sample| kind.scaled(sample, position));
-            table.extend(times.map(|time| time.unwrap_or(f32::NAN)));
+                .map(|sample| c.scaled(kind, sample, position));
+            let start = habits.table.len();
+            habits.table.extend(times.map(|t| t.unwrap_or(f32::NAN)));
+            let guess = Habit::guess(position, &habits.table[start..], &habits.shares, c);
+            habits.times.extend(guess);
         }
-        let column = |position: usize| &table[position * samples.len()..][..samples.len()];
-
-        let mut times = Zeroizing::new(Vec::with_capacity(positions));
-        times.extend(
-            (0..positions).filter_map(|position| {
-                Habit::guess(position, column(position), &shares, constants)
-            }),
-        );
-        if times.is_empty() {
+        if habits.times.is_empty() {
             return None;
         }
-        let prior = constants.prior_spread.powi(2);
         for _ in 0..ROUNDS {
-            for share in shares.iter_mut() {
-                (share.slowness, share.count) = (0.0, 0.0);
-            }
-            for habit in times.iter_mut() {
-                habit.refine(column(habit.position), &mut shares, constants.owner_tails);
-            }
-            // Someone steady on the other keys is probably steady on this one.
-            let unsteadiness = mean(&times, |habit| {
-                ((habit.squares / prior + 1.0) / habit.seen).ln()
-            });
-            let expected = prior * (constants.pooling * unsteadiness).exp();
-            for habit in times.iter_mut() {
-                let squares = habit.squares + constants.prior_samples * expected;
-                habit.spread = (squares / (habit.seen - 1.0 + constants.prior_samples)).sqrt();
-            }
+            habits.refine_centres(c);
+            habits.refine_spreads(c);
         }
-        let (pace_variance, last_pace) = paces(&shares, prior);
-        Some(Self {
-            pace_variance,
-            last_pace: last_pace - mean(&times, |habit| habit.centre - habit.anchor),
-            times: std::mem::take(&mut times),
-        })
+        habits.measure_paces();
+        Some(habits)
+    }
+
+    /// Each sample's weight, newest first.
+    pub fn weights(&self) -> impl Iterator<Item = f32> {
+        self.shares.iter().map(|share| share.in_centre)
+    }
+
+    /// Each sample's time, newest first, or NaN where it was not seen.
+    pub fn column(&self, habit: &Habit) -> &[f32] {
+        column(&self.table, self.shares.len(), habit)
+    }
+
+    fn refine_centres(&mut self, c: &Constants) {
+        for habit in &mut self.times {
+            let column = column(&self.table, self.shares.len(), habit);
+            habit.refine(column, &mut self.shares, sides(c.owner_skew));
+        }
+        for share in &mut self.shares {
+            share.pace = PACE_PART * share.pace + share.slowness / share.count.max(1.0);
+            (share.slowness, share.count) = (0.0, 0.0);
+        }
+    }
+
+    fn refine_spreads(&mut self, c: &Constants) {
+        let pace = mean(&self.times, |habit| habit.anchor);
+        let prior = |habit: &Habit| {
+            (c.prior_spread * (c.prior_by_pattern * (habit.anchor - pace)).exp()).powi(2)
+        };
+        // Someone steady on the other keys is probably steady on this one.
+        let unsteadiness = mean(&self.times, |habit| {
+            ((habit.squares / prior(habit) + 1.0) / habit.seen).ln()
+        });
+        for habit in &mut self.times {
+            let squares = habit.squares + PRIOR_SAMPLES * unsteadiness.exp() * prior(habit);
+            habit.spread = (squares / (habit.seen - 1.0 + PRIOR_SAMPLES)).sqrt();
+        }
+    }
+
+    fn measure_paces(&mut self) {
+        let (mut weight, mut squares, mut last, mut recency) = (0.0, 0.0, 0.0, 0.5);
+        for share in &self.shares {
+            weight += share.in_spread;
+            squares += share.in_spread * share.pace * share.pace;
+            last += recency * share.pace;
+            recency /= 2.0;
+        }
+        self.pace_variance = squares / weight;
+        self.last_pace =
+            last / (1.0 - 2.0 * recency) - mean(&self.times, |habit| habit.centre - habit.anchor);
     }
 }
 
-/// The variance of the samples' pace, and the pace of the last few.
-fn paces(shares: &[Share], prior_variance: f32) -> (f32, f32) {
-    /// The part of a time's prior variance that is put down to the sample's pace.
-    const PRIOR_PART: f32 = 0.1;
-    let (mut count, mut weight, mut squares) = (0.0, 0.0, 0.0);
-    let (mut last, mut recency) = (0.0, 0.5);
-    for share in shares.iter().filter(|share| share.count > 0.0) {
-        let pace = share.slowness / share.count;
-        count += 1.0;
-        weight += share.in_spread;
-        squares += share.in_spread * pace * pace;
-        last += recency * pace;
-        recency /= 2.0;
-    }
-    let variance = squares / weight + PRIOR_PART * prior_variance / count;
-    (variance, last / (1.0 - 2.0 * recency))
+fn column<'a>(table: &'a [f32], samples: usize, habit: &Habit) -> &'a [f32] {
+    &table[habit.position * samples..][..samples]
 }
 
 impl Habit {
     /// Starts from the weighted mean.
-    fn guess(
-        position: usize,
-        column: &[f32],
-        shares: &[Share],
-        constants: &Constants,
-    ) -> Option<Self> {
+    fn guess(position: usize, column: &[f32], shares: &[Share], c: &Constants) -> Option<Self> {
         let (mut seen, mut weight, mut sum) = (0.0, 0.0, 0.0);
         for (time, share) in column.iter().zip(shares).filter(|(time, _)| !time.is_nan()) {
             seen += 1.0;
@@ -151,26 +172,32 @@ impl Habit {
             position,
             seen,
             anchor: sum / weight,
-            spread: constants.prior_spread,
+            spread: c.prior_spread,
             ..Self::default()
         })
     }
 
-    /// One step towards the Student's t estimates, in which a far time gets little weight.
-    fn refine(&mut self, column: &[f32], shares: &mut [Share], tails: f32) {
+    /// The spread of the next time. The centre is itself uncertain, the more so from few samples.
+    pub fn next_spread(&self) -> f32 {
+        self.spread * (1.0 + 2.0 / self.seen).sqrt()
+    }
+
+    /// One step towards the skewed Student's t estimates, in which a far time gets little weight.
+    fn refine(&mut self, column: &[f32], shares: &mut [Share], sides: [f32; 2]) {
         let precision = self.spread.powi(-2);
         let (mut total, mut weight, mut sum, mut squares) = (0.0, 0.0, 0.0, 0.0);
         let (mut recent_weight, mut recent_sum) = (0.0, 0.0);
         for (time, share) in column.iter().zip(shares).filter(|(time, _)| !time.is_nan()) {
-            let residual = time - self.anchor;
-            let trust = (tails + 1.0) / (tails + residual * residual * precision);
+            let residual = time - self.anchor - PACE_PART * share.pace;
+            let side = sides[usize::from(residual > 0.0)];
+            let trust = side * (TAILS + 1.0) / (TAILS + residual * residual * precision * side);
             let tamed = trust * residual;
             total += share.in_spread;
             weight += share.in_spread * trust;
             sum += share.in_spread * tamed;
             squares += share.in_spread * tamed * residual;
             recent_weight += share.in_centre * trust;
-            recent_sum += share.in_centre * tamed;
+            recent_sum += share.in_centre * trust * (time - self.anchor);
             share.slowness += tamed;
             share.count += 1.0;
         }

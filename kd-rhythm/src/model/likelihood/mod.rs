@@ -2,13 +2,16 @@
 //! owner typed this", as a log ratio of two densities.
 //!
 //! Intervals, holds and gaps each get their own ratio, on the log scale. They overlap in what they
-//! show, so the ratios are weighted before they are added. `habits` learns the owner, `ratio`
-//! builds the two densities, and `density` evaluates them. docs/models.md has the method.
+//! show, so the ratios are weighted before they are added. `habits` learns the owner's centres,
+//! `recall` keeps their last samples, `anyone` guesses the population, and `ratio` sets them against
+//! each other. docs/models.md has the method.
 
+mod anyone;
 mod constants;
 mod density;
 mod habits;
 mod ratio;
+mod recall;
 
 use std::sync::Arc;
 
