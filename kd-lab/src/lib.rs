@@ -2,6 +2,7 @@
 
 mod alter;
 mod data;
+mod logins;
 mod metrics;
 mod paper;
 mod plot;
@@ -120,6 +121,10 @@ fn rerun_paper(args: &Args) -> Result<String> {
 }
 
 fn evaluate(args: &Args, config: Option<&Path>) -> Result<String> {
+    ensure!(
+        args.protocol != Protocol::Logins || args.scores.is_none() && args.plot.is_none(),
+        "--scores and --plot show single tries; use them with --protocol field"
+    );
     let setups = setups(args, config)?;
     let mut subjects = read::subjects(&args.file)?;
     if args.timing == Seen::Press {
@@ -134,10 +139,12 @@ fn evaluate(args: &Args, config: Option<&Path>) -> Result<String> {
             plan.enroll
         );
     }
-    if args.study.is_empty() {
-        compare(args, &plan, &setups)
-    } else {
+    if !args.study.is_empty() {
         study::run(&args.study, &plan, &setups, args.json)
+    } else if args.protocol == Protocol::Logins {
+        compare_logins(args, &plan, &setups)
+    } else {
+        compare(args, &plan, &setups)
     }
 }
 
@@ -154,7 +161,7 @@ fn setups(args: &Args, config: Option<&Path>) -> Result<Vec<Setup>> {
         Ok(Setup {
             models: config.models,
             strictness: args.strictness.unwrap_or(config.strictness),
-            learns: !args.frozen && args.protocol == Protocol::Field,
+            learns: !args.frozen && args.protocol != Protocol::Cmu,
         })
     };
     let setup_of = |names: &str| setup(&[&format!("model={names}")]);
@@ -226,12 +233,35 @@ fn compare(args: &Args, plan: &Plan<'_>, setups: &[Setup]) -> Result<String> {
         return Ok(report::table(plan, &results));
     }
     let each = results.iter();
-    let mut objects: Vec<_> = each
-        .map(|(setup, s)| report::json(plan, setup, s))
-        .collect();
+    Ok(one_or_all(
+        each.map(|(setup, s)| report::json(plan, setup, s)),
+    ))
+}
+
+/// The same for the `logins` protocol.
+fn compare_logins(args: &Args, plan: &Plan<'_>, setups: &[Setup]) -> Result<String> {
+    let progress = progress_bar(setups.len() * plan.account_count())?;
+    let mut results = Vec::new();
+    for setup in setups {
+        progress.set_message(report::model_name(setup));
+        let totals = logins::total(plan, &progress, |account| logins::run(account, setup))?;
+        results.push((setup, totals));
+    }
+    if !args.json {
+        return Ok(report::logins_table(plan, &results));
+    }
+    let each = results.iter();
+    Ok(one_or_all(each.map(|(setup, totals)| {
+        report::logins_json(plan, setup, totals)
+    })))
+}
+
+/// One JSON object on its own, or several as an array.
+fn one_or_all(objects: impl Iterator<Item = Value>) -> String {
+    let mut objects: Vec<_> = objects.collect();
     let json = match objects.len() {
         1 => objects.remove(0),
         _ => Value::Array(objects),
     };
-    Ok(format!("{json:#}\n"))
+    format!("{json:#}\n")
 }

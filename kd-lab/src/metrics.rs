@@ -22,6 +22,15 @@ impl Rate {
         self.tries += 1;
     }
 
+    /// Both counts together.
+    #[must_use]
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            hits: self.hits + other.hits,
+            tries: self.tries + other.tries,
+        }
+    }
+
     /// Zero when there were no tries.
     pub fn share(self) -> f64 {
         self.hits as f64 / self.tries.max(1) as f64

@@ -1,5 +1,7 @@
 //! Which samples enroll an account, which are its logins, and who its impostors are.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use kd_rhythm::sample::Key;
 
@@ -9,7 +11,9 @@ use super::data::{Sample, Subject};
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Protocol {
-    /// Enroll, then log in and learn as the module would, with practised impostors in between
+    /// Whole logins by owners, and a whole day's tries by each impostor
+    Logins,
+    /// Single tries: enroll, then log in and learn as the module would, with practised impostors in between
     Field,
     /// Killourhy and Maxion's: train on 200 samples, test 200 and five of every other subject
     Cmu,
@@ -21,6 +25,8 @@ pub const FIELD_ENROLLMENT: usize = 20;
 const CMU_ENROLLMENT: usize = 200;
 const CMU_LOGINS: usize = 200;
 const CMU_TRIES_PER_IMPOSTOR: usize = 5;
+/// The samples that one impostor has for a day's tries.
+const PATIENCE: usize = 35;
 
 /// One account's part in a protocol.
 #[derive(Clone)]
@@ -34,9 +40,24 @@ pub struct Account<'a> {
     pub impostors: Vec<&'a Sample>,
     /// For each of those, a number that stands for its typist.
     pub typists: Vec<usize>,
+    /// Whether they are other owners' logins, since the file has no impostor rows.
+    pub are_lent: bool,
 }
 
 impl<'a> Account<'a> {
+    /// The samples of each impostor of the `logins` protocol, in time order.
+    pub fn patient_impostors(&self) -> Vec<Vec<&'a Sample>> {
+        let mut by_typist: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (typist, &sample) in self.typists.iter().zip(&self.impostors) {
+            by_typist.entry(typist).or_default().push(sample);
+        }
+        let runs = by_typist.values().flat_map(|samples| {
+            let unused = samples.len().saturating_sub(PATIENCE);
+            samples[if self.are_lent { unused } else { 0 }..].chunks(PATIENCE)
+        });
+        runs.map(<[_]>::to_vec).collect()
+    }
+
     /// Each login, with the impostors who meet the template as that login finds it.
     pub fn turns(&self) -> impl Iterator<Item = (&'a Sample, &[&'a Sample])> {
         let start = |turn: usize| turn * self.impostors.len() / self.logins.len();
@@ -149,6 +170,7 @@ impl<'a> Plan<'a> {
             logins,
             impostors,
             typists,
+            are_lent: subject.impostors.is_empty(),
         }
     }
 }

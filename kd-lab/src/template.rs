@@ -68,7 +68,6 @@ impl Template {
 
 /// The rest of an account's record: its running tests and its counts. It has no authenticator.
 #[derive(Clone)]
-#[allow(dead_code, reason = "for the logins protocol")]
 pub struct Guard {
     pub record: Record,
     pub policy: Policy,
@@ -77,7 +76,6 @@ pub struct Guard {
     pub password: TextHash,
 }
 
-#[allow(dead_code, reason = "for the logins protocol")]
 impl Guard {
     /// As an enrollment leaves it.
     pub fn new(strictness: Strictness) -> Self {
@@ -124,6 +122,12 @@ impl Guard {
         self.record.apply(&decision.events);
         call.rounds += 1;
         decision.answer
+    }
+
+    /// The end of the wait, if the rhythm is closed for the real password.
+    pub fn closed_until(&self, now: Stamp) -> Option<Stamp> {
+        let person = self.record.people.get(SOLE)?;
+        person.test(Some(self.password.id()))?.closed_until(now)
     }
 
     /// The stack has accepted `call`. With [`Proof::SiteFactor`] this is a whole step-up.
