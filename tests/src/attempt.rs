@@ -1,11 +1,12 @@
-//! One person's go at the three prompts, and how it is typed.
+//! One person's round, and how it is typed.
 
 use kd_core::console::{Question, Times};
+use kd_core::dialogue::ONCE_MORE;
 use kd_core::reply::{self, Request};
 use kd_core::sample::{Correction, Edit, Key, Rhythm, Stroke, Timing, Typing};
 
-use crate::Pty;
 use crate::replay::{CTRL_U, Press, presses};
+use crate::{Pty, ROUNDS};
 
 /// The first prompt.
 pub const PASSWORD: &str = "Password: ";
@@ -13,6 +14,9 @@ pub const PASSWORD: &str = "Password: ";
 pub const CODE_WORD: &str = "Code word: ";
 /// The third prompt.
 pub const FIX: &str = "Fix the swapped letters: ";
+
+/// How each round of an enrollment is announced.
+pub const ROUND: &str = "Round ";
 
 /// Seconds spent reading the challenge. No data set records this, so everyone takes as long.
 const REACTION: f32 = 0.7;
@@ -41,7 +45,7 @@ impl Line {
     }
 }
 
-/// The answers to one login.
+/// The answers of one round. Given alone, they are typed the same way in every further round.
 #[derive(Clone, Debug)]
 pub struct Attempt {
     /// The first answer.
@@ -85,6 +89,20 @@ impl Attempt {
             for line in [&mut self.password, &mut self.code_word, &mut self.fix] {
                 line.rhythm.holds.clear();
             }
+        }
+        self
+    }
+
+    /// The same attempt with its times rounded as in a reply of `kd-askpass`.
+    #[must_use]
+    pub fn rounded(mut self) -> Self {
+        for line in [&mut self.password, &mut self.code_word, &mut self.fix] {
+            let sent = reply::encode(&line.text, &Times::Text(line.rhythm.clone())).unwrap();
+            let Times::Text(rhythm) = reply::decode(&sent, Question::Password).unwrap().times
+            else {
+                panic!("a reply lost its times");
+            };
+            line.rhythm = rhythm;
         }
         self
     }
@@ -133,6 +151,19 @@ impl Attempt {
     }
 }
 
+/// Replies as `kd-askpass` would, with the next of `rounds` whenever a further round or a round of
+/// an enrollment is announced. It hangs up when they run out.
+pub fn in_turn(rounds: &[Attempt]) -> impl FnMut(&str) -> Option<Vec<u8>> {
+    let mut rest = rounds.iter();
+    let mut round = rest.next();
+    move |prompt| {
+        if prompt.contains(ONCE_MORE) || prompt.contains(ROUND) && !prompt.contains("Round 1 ") {
+            round = rest.next();
+        }
+        round?.reply(prompt)
+    }
+}
+
 impl Pty {
     /// Waits for `prompt` and types `line` at it.
     #[track_caller]
@@ -172,11 +203,25 @@ impl Pty {
         self.expect("Round 1 of");
     }
 
-    /// Answers the three prompts.
+    /// Types the password and the code word.
     #[track_caller]
-    pub fn log_in(&mut self, attempt: &Attempt) {
+    pub fn type_round(&mut self, attempt: &Attempt) {
         self.type_at(PASSWORD, &attempt.password);
         self.type_at(CODE_WORD, &attempt.code_word);
-        self.fix(attempt);
+    }
+
+    /// Answers the three prompts of a first round. Further rounds are typed as they are asked for,
+    /// during the next wait for anything else.
+    #[track_caller]
+    pub fn log_in(&mut self, attempt: &Attempt) {
+        self.log_in_by(&vec![attempt.clone(); ROUNDS]);
+    }
+
+    /// The same, with each round typed in its own way.
+    #[track_caller]
+    pub fn log_in_by(&mut self, rounds: &[Attempt]) {
+        self.type_round(&rounds[0]);
+        self.fix(&rounds[0]);
+        self.further_rounds = rounds[1..].into();
     }
 }

@@ -6,9 +6,12 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use kd_core::habits::{Habit, Habits, Round, Voucher};
 use kd_core::model::Models;
-use kd_core::sample::{Key, Timing};
-use kd_core::scoring::{Memory, Profile, Reason, Strictness, Verdict};
+use kd_core::running::{BUDGET, Sitting, Test};
+use kd_core::sample::{Correction, Key, Timing};
+use kd_core::scoring::{Evidence, Part, Reason, Strictness};
+use kd_core::time::Stamp;
 
 use crate::attempt::Attempt;
 use crate::people::{self, Person};
@@ -27,7 +30,8 @@ pub struct Rule {
     pub enrolled: usize,
     /// How many attempts each of the two must have in hand.
     pub attempts: usize,
-    /// Whether each text must also decide alone, as after a password change.
+    /// Whether each text must also decide alone, as after a password change. For the owner, that
+    /// is at the default strictness.
     pub each_text_alone: bool,
 }
 
@@ -47,9 +51,11 @@ impl Default for Rule {
 pub struct Cast {
     /// The owner's enrollment.
     pub enrollment: Vec<Attempt>,
-    /// The owner's later attempts, best first. Each passes even at `strict`.
+    /// The owner's best later attempts, the very best last. Each passes in its first round even at `strict`,
+    /// whether or not those before it have been learned from.
     pub owner: Vec<Attempt>,
-    /// Another person's attempts at the same texts. Each fails even at `lenient`, by rhythm alone.
+    /// Another person's attempts at the same texts. Each fails even at `lenient`, by rhythm alone,
+    /// however often it is typed.
     pub impostor: Vec<Attempt>,
     used: [AtomicUsize; 2],
 }
@@ -81,7 +87,11 @@ impl Cast {
 
     /// Synthetic typists, for texts that no real person typed.
     pub fn synthetic(password: &[u8], code_word: &[u8]) -> Self {
-        Self::among(&people::synthetic(password, code_word), &Rule::default())
+        let rule = Rule {
+            each_text_alone: false,
+            ..Rule::default()
+        };
+        Self::among(&people::synthetic(password, code_word), &rule)
     }
 
     /// The fastest typist who meets `rule`, which keeps replays short, and the fastest impostor.
@@ -97,18 +107,13 @@ impl Cast {
         let cast = people.iter().enumerate().find_map(|(index, person)| {
             let enrollment = seen(&person[..rule.enrolled]);
             let judge = Judge::new(&enrollment, rule);
-            let owner = judge.pick(seen(&person[rule.enrolled..]), Strictness::Strict, None)?;
+            let owner = judge.pick_owner(seen(&person[rule.enrolled..]))?;
             let mut others = people
                 .iter()
                 .enumerate()
                 .filter(|&(other, _)| other != index);
-            let impostor = others.find_map(|(_, other)| {
-                judge.pick(
-                    seen(&other[rule.enrolled..]),
-                    Strictness::Lenient,
-                    Some(Reason::Rhythm),
-                )
-            })?;
+            let impostor =
+                others.find_map(|(_, other)| judge.pick_impostor(seen(&other[rule.enrolled..])))?;
             let used = Default::default();
             Some(Self {
                 enrollment,
@@ -149,88 +154,131 @@ fn milliseconds(person: &Person) -> u64 {
     (intervals.flatten().sum::<f32>() * 1000.0) as u64
 }
 
-/// What an enrollment leaves of the password and of the code word.
-pub fn memories(enrollment: &[Attempt]) -> [Memory; 2] {
-    let [mut password, mut code_word] = <[Memory; 2]>::default();
-    for attempt in enrollment {
-        password.enroll(&attempt.password.rhythm, None);
-        code_word.enroll(&attempt.code_word.rhythm, Some(&attempt.correction()));
-    }
-    [password, code_word]
-}
+/// Which texts of a round are weighed: the password, and the code word.
+type Texts = [bool; 2];
 
-struct Judge {
-    /// Each with the texts it covers: 0 is the password and 1 the code word.
-    profiles: Vec<(Profile, &'static [usize])>,
-    code_word: Memory,
+const BOTH: Texts = [true, true];
+
+/// An enrollment, as a login weighs rounds against it.
+#[derive(Clone)]
+pub struct Judge {
+    habits: Habits,
+    choices: &'static [Texts],
     attempts: usize,
 }
 
 impl Judge {
-    fn new(enrollment: &[Attempt], rule: &Rule) -> Self {
-        let memories = memories(enrollment);
-        let keys =
-            [&enrollment[0].password, &enrollment[0].code_word].map(|line| Key::of(&line.text));
-        let choices: &[&[usize]] = if rule.each_text_alone {
-            &[&[0, 1], &[0], &[1]]
-        } else {
-            &[&[0, 1]]
-        };
-        let profiles = choices.iter().map(|&choice| {
-            let texts: Vec<_> = choice
-                .iter()
-                .map(|&text| (&keys[text][..], &memories[text]))
-                .collect();
-            (Profile::fit(&rule.models, &texts, rule.timing), choice)
-        });
+    /// After the rounds of `enrollment`.
+    pub fn new(enrollment: &[Attempt], rule: &Rule) -> Self {
+        let texts = [&enrollment[0].password, &enrollment[0].code_word];
+        let texts = texts.map(|line| Habit::new(Key::of(&line.text)));
+        let mut habits = Habits::new(&rule.models, texts.into());
+        let corrections: Vec<_> = enrollment.iter().map(Attempt::correction).collect();
+        let rounds = enrollment.iter().zip(&corrections);
+        let rounds = rounds.map(|(attempt, correction)| round(attempt, BOTH, Some(correction)));
+        habits.enroll(&rounds.collect::<Vec<_>>(), Stamp::now());
         Self {
-            profiles: profiles.collect(),
-            code_word: memories[1].clone(),
+            habits,
+            choices: match rule.each_text_alone {
+                true => &[BOTH, [true, false], [false, true]],
+                false => &[BOTH],
+            },
             attempts: rule.attempts,
         }
     }
 
-    /// The attempts that most clearly end in `refusal`, if there are enough of them.
-    fn pick(
-        &self,
-        attempts: Vec<Attempt>,
-        strictness: Strictness,
-        refusal: Option<Reason>,
-    ) -> Option<Vec<Attempt>> {
-        let side = if refusal.is_none() { 1.0 } else { -1.0 };
-        let clearness = |attempt: &Attempt| {
-            let mut least = f32::MAX;
-            for skew in [0.0, SLACK, -SLACK] {
-                let skewed = attempt
-                    .clone()
-                    .retimed(|index, time| (time + [skew, -skew][index % 2]).max(0.0));
-                for verdict in self.verdicts(&skewed, strictness) {
-                    (verdict.refusal == refusal).then_some(())?;
-                    least = least.min(side * verdict.score);
-                }
-            }
-            Some(least)
-        };
-        let mut clear: Vec<_> = attempts
-            .into_iter()
-            .filter_map(|attempt| Some((clearness(&attempt)?, attempt)))
-            .collect();
-        clear.sort_by(|a, b| b.0.total_cmp(&a.0));
-        (clear.len() >= self.attempts)
-            .then(|| clear.into_iter().map(|(_, attempt)| attempt).collect())
+    /// What `attempt` says as a first round.
+    pub fn weigh(&self, attempt: &Attempt) -> Evidence {
+        let correction = attempt.correction();
+        let weighed = self.habits.weigh(&round(attempt, BOTH, Some(&correction)));
+        weighed.unwrap()
     }
 
-    fn verdicts(&self, attempt: &Attempt, strictness: Strictness) -> impl Iterator<Item = Verdict> {
-        self.profiles.iter().map(move |(profile, texts)| {
-            let lines = [&attempt.password, &attempt.code_word];
-            let rhythms: Vec<_> = texts.iter().map(|&text| &lines[text].rhythm).collect();
-            let correction = attempt.correction();
-            let evidence = profile.weigh(&rhythms);
-            match texts.contains(&1) {
-                true => evidence.with_correction(&self.code_word, &correction),
-                false => evidence,
-            }
-            .verdict(strictness)
+    /// Whether `holds` of all that `attempt` could say: in any round, a little off, and by each
+    /// choice of texts.
+    fn always(&self, attempt: &Attempt, holds: impl Fn(&Evidence) -> bool) -> bool {
+        [0.0, SLACK, -SLACK].into_iter().all(|skew| {
+            let skewed = attempt
+                .clone()
+                .retimed(|index, time| (time + [skew, -skew][index % 2]).max(0.0));
+            let correction = skewed.correction();
+            self.choices.iter().all(|&texts| {
+                [Some(&correction), None].into_iter().all(|correction| {
+                    let weighed = self.habits.weigh(&round(&skewed, texts, correction));
+                    weighed.is_some_and(|evidence| holds(&evidence))
+                })
+            })
         })
+    }
+
+    /// `attempts`, the most like the owner's first.
+    fn ranked(&self, attempts: Vec<Attempt>) -> Vec<Attempt> {
+        let scored = attempts.into_iter().map(|it| (self.weigh(&it).score, it));
+        let mut scored: Vec<_> = scored.collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.into_iter().map(|(_, attempt)| attempt).collect()
+    }
+
+    fn pick_owner(&self, attempts: Vec<Attempt>) -> Option<Vec<Attempt>> {
+        let passes = |evidence: &Evidence| {
+            let strictness = match evidence.basis.part {
+                Part::Whole => Strictness::Strict,
+                _ => Strictness::default(),
+            };
+            let tally = Test::default().tally(evidence, strictness, Stamp::now());
+            tally.doubt.is_none()
+        };
+        let mut clear = self.ranked(attempts);
+        clear.retain(|attempt| self.always(attempt, passes));
+        let mut best = self.enough(clear.into_iter())?;
+
+        // Each login changes the template, and a high score raises the bar for the next.
+        best.reverse();
+        let mut later = self.clone();
+        let still_pass = best.iter().all(|attempt| {
+            let still_passes = later.always(attempt, passes);
+            later.learn(attempt);
+            still_passes
+        });
+        still_pass.then_some(best)
+    }
+
+    fn pick_impostor(&self, attempts: Vec<Attempt>) -> Option<Vec<Attempt>> {
+        let never_passes = |evidence: &Evidence| {
+            let (mut test, now) = (Test::default(), Stamp::now());
+            (0..BUDGET).all(|_| {
+                let tally = test.tally(evidence, Strictness::Lenient, now);
+                test.apply(&test.counting(Sitting::default(), Some(tally.score), now));
+                tally.doubt == Some(Reason::Rhythm) && evidence.score < 0.0
+            })
+        };
+        let worst_first = self.ranked(attempts).into_iter().rev();
+        self.enough(worst_first.filter(|attempt| self.always(attempt, never_passes)))
+    }
+
+    fn enough(&self, attempts: impl Iterator<Item = Attempt>) -> Option<Vec<Attempt>> {
+        Some(attempts.take(self.attempts).collect::<Vec<_>>())
+            .filter(|it| it.len() == self.attempts)
+    }
+
+    fn learn(&mut self, attempt: &Attempt) {
+        let correction = attempt.correction();
+        let rounds = [round(attempt, BOTH, Some(&correction))];
+        let lessons = self
+            .habits
+            .lessons(&rounds, Voucher::Verdict, 0, Stamp::now());
+        self.habits.learn(lessons);
+    }
+}
+
+fn round<'a>(attempt: &'a Attempt, texts: Texts, correction: Option<&'a Correction>) -> Round<'a> {
+    let lines = [&attempt.password, &attempt.code_word]
+        .into_iter()
+        .zip(texts);
+    Round {
+        rhythms: lines
+            .map(|(line, is_weighed)| is_weighed.then_some(&line.rhythm))
+            .collect(),
+        correction,
     }
 }

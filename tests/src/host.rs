@@ -64,7 +64,12 @@ impl<'a> Host<'a> {
 
     /// Stands in for sshd, with a client that answers through `kd-askpass`.
     pub fn sshd(user: &str, attempt: &'a Attempt) -> Self {
-        let mut host = Self::start("sshd", user, |prompt| attempt.reply(prompt));
+        Self::sshd_with(user, |prompt| attempt.reply(prompt))
+    }
+
+    /// Stands in for sshd, with any client, such as [`in_turn`](crate::attempt::in_turn).
+    pub fn sshd_with(user: &str, answer: impl FnMut(&str) -> Option<Vec<u8>> + 'a) -> Self {
+        let mut host = Self::start("sshd", user, answer);
         host.set(Item::Tty, "ssh")
             .set(Item::RemoteHost, "127.0.0.1");
         host
@@ -145,6 +150,14 @@ impl<'a> Host<'a> {
     pub fn messages(&self) -> &[Message] {
         // SAFETY: libpam uses `talk` only during calls that borrow `self` mutably.
         unsafe { &(*self.talk).messages }
+    }
+
+    /// How many of those messages contain `text`.
+    pub fn times_said(&self, text: &str) -> usize {
+        let messages = self.messages().iter();
+        messages
+            .filter(|(Message::Prompt(said) | Message::Notice(said))| said.contains(text))
+            .count()
     }
 }
 

@@ -31,8 +31,11 @@ pub use scene::{Door, OWNER, PLAIN, PLAIN_PASSWORD, Scene};
 
 use std::time::{Duration, Instant};
 
+/// The rounds of a call that does not pass.
+pub const ROUNDS: usize = kd_core::decide::ROUNDS_PER_CALL;
+
 /// The calls in which an impostor uses up the budget of rounds.
-pub const TRIES: usize = kd_core::running::BUDGET.div_ceil(kd_core::decide::ROUNDS_PER_CALL);
+pub const TRIES: usize = kd_core::running::BUDGET.div_ceil(ROUNDS);
 
 /// How long anything may take before it counts as a hang. Generous, for busy machines.
 pub const PATIENCE: Duration = Duration::from_secs(120);

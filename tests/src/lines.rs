@@ -5,9 +5,15 @@ use std::ffi::c_int;
 use kd_core::console::Question;
 use kd_core::reply;
 
-use crate::{Attempt, Host, Scene};
+use crate::host::SUCCESS;
+use crate::{Attempt, Host, OWNER, ROUNDS, Scene};
 
 impl Scene {
+    /// Whether `attempt` gets into the owner's account through `kd-askpass`. Only from inside.
+    pub fn admits(&self, attempt: &Attempt) -> bool {
+        Host::sshd(OWNER, attempt).log_in() == SUCCESS
+    }
+
     /// Logs in as a plain ssh client does, with `line` for every prompt. Only from inside.
     pub fn plain_login(&self, user: &str, line: &[u8]) -> c_int {
         Host::start("sshd", user, |_| Some(line.into())).log_in()
@@ -15,9 +21,11 @@ impl Scene {
 }
 
 impl Attempt {
-    /// The three replies of `kd-askpass`, a line each.
+    /// The replies of `kd-askpass` to all the rounds of a call, a line each.
     pub fn replies(&self) -> Vec<u8> {
-        let questions = [Question::Password, Question::CodeWord, Question::Fix("any")];
+        let round = [Question::Password, Question::CodeWord];
+        let mut questions = round.repeat(ROUNDS);
+        questions.insert(round.len(), Question::Fix("any"));
         let reply = |question| {
             [
                 self.reply(&reply::prompt(None, question)).unwrap(),
@@ -25,6 +33,6 @@ impl Attempt {
             ]
             .concat()
         };
-        questions.map(reply).concat()
+        questions.into_iter().flat_map(reply).collect()
     }
 }

@@ -10,12 +10,13 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use kd_core::dialogue::ONCE_MORE;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::termios::{Termios, tcgetattr};
 
 use crate::ioctl::{number, set_size, unlock};
 use crate::sandbox::{Outcome, shell_as};
-use crate::{PATIENCE, Sandbox, wait_for};
+use crate::{Attempt, PATIENCE, Sandbox, wait_for};
 
 /// The question that every terminal answers (primary device attributes), and a VT220's answer.
 const IDENTIFY: (&[u8], &[u8]) = (b"\x1b[c", b"\x1b[?62c");
@@ -32,6 +33,8 @@ pub struct Pty {
     /// How much of the output earlier expectations have used up.
     seen: usize,
     watcher: Option<(PipeWriter, JoinHandle<()>)>,
+    /// What to type if the login that was just answered asks for more.
+    pub(crate) further_rounds: Vec<Attempt>,
 }
 
 #[derive(Default)]
@@ -59,6 +62,7 @@ impl Pty {
             screen: Arc::clone(&screen),
             seen: 0,
             watcher: None,
+            further_rounds: Vec::new(),
         };
         pty.resize(80, 24);
         pty.answer(IDENTIFY.0, IDENTIFY.1);
@@ -120,12 +124,31 @@ impl Pty {
 
     /// Waits for the first of `texts` to appear and gives its index, but leaves it to be expected.
     #[track_caller]
-    pub fn peek(&self, texts: &[&str]) -> usize {
+    pub fn peek(&mut self, texts: &[&str]) -> usize {
         self.locate(texts).0
     }
 
     #[track_caller]
-    fn locate(&self, texts: &[&str]) -> (usize, usize) {
+    fn locate(&mut self, texts: &[&str]) -> (usize, usize) {
+        self.type_further_rounds(texts);
+        let found = self.first_of(texts);
+        found.unwrap_or_else(|| panic!("the terminal never showed any of {texts:?}"))
+    }
+
+    /// Types further rounds for as long as one is asked for before any of `texts` appears.
+    #[track_caller]
+    fn type_further_rounds(&mut self, texts: &[&str]) {
+        let awaited = [texts, &[ONCE_MORE]].concat();
+        for round in std::mem::take(&mut self.further_rounds) {
+            match self.first_of(&awaited) {
+                Some((index, _)) if index == texts.len() => self.type_round(&round),
+                _ => return,
+            }
+        }
+    }
+
+    /// The index and the place of the first of `texts` to appear.
+    fn first_of(&self, texts: &[&str]) -> Option<(usize, usize)> {
         let mut found = None;
         self.wait_until(PATIENCE, |screen| {
             let unseen = &screen.output[self.seen..];
@@ -134,10 +157,7 @@ impl Pty {
             found = places.min();
             found.is_some()
         });
-        let Some((at, index)) = found else {
-            panic!("the terminal never showed any of {texts:?}");
-        };
-        (index, self.seen + at)
+        found.map(|(at, index)| (index, self.seen + at))
     }
 
     fn wait_until(&self, limit: Duration, mut ready: impl FnMut(&Screen) -> bool) {
@@ -158,6 +178,7 @@ impl Pty {
     /// Waits for the program to end, and gives its exit code and the output not yet expected.
     #[track_caller]
     pub fn finish(&mut self) -> Outcome {
+        self.type_further_rounds(&[]);
         let child = self.child.as_mut().unwrap();
         let status = wait_for("the program to end", || child.try_wait().unwrap());
         // The terminal closes at once unless the program has left a daemon on it.

@@ -151,6 +151,11 @@ impl Scene {
             .sum()
     }
 
+    /// Has an impostor's rounds forgotten, which would weigh on the owner's next login.
+    pub fn unlock(&self) {
+        self.sandbox.unlock(OWNER);
+    }
+
     /// Each verdict on the owner's account so far, such as `refused: rhythm`.
     pub fn verdicts(&self) -> Vec<String> {
         let events = self.sandbox.store().history(OWNER).unwrap().into_iter();
@@ -181,6 +186,12 @@ impl Sandbox {
     /// Replaces the module's configuration.
     pub fn configure(&self, toml: &str) {
         self.write(kd_core::config::DEFAULT_PATH, toml);
+    }
+
+    /// Does what `kd-enroll unlock` does, without starting a program.
+    pub fn unlock(&self, user: &str) {
+        let unlock = &mut |record: &Record| admin::unlock(record, None, Stamp::now());
+        self.store().commit(user, unlock).unwrap();
     }
 
     /// Enrolls `user` without the minutes of typing, and gives their recovery codes.

@@ -22,16 +22,16 @@ fn enters(scene: &Scene, user: &str, command: &str, attempt: &Attempt) -> bool {
         pty.expect(": ");
         pty.send_line(&attempt.password.text);
     }
-    let comes = |pty: &Pty, prompt| pty.peek(&[prompt, END, "Sorry"]) == 0;
+    let comes = |pty: &mut Pty, prompt| pty.peek(&[prompt, END, "Sorry"]) == 0;
     for (prompt, line) in [
         (PASSWORD, &attempt.password),
         (CODE_WORD, &attempt.code_word),
     ] {
-        if comes(&pty, prompt) {
+        if comes(&mut pty, prompt) {
             pty.type_at(prompt, line);
         }
     }
-    if comes(&pty, FIX) {
+    if comes(&mut pty, FIX) {
         pty.fix(attempt);
     }
     pty.peek(&[END, "Sorry"]);

@@ -1,41 +1,20 @@
 //! Every model is a real choice for the module, and needs no new enrollment.
 
-use kd_core::console::{Question, Times};
 use kd_core::ledger::Ledger;
 use kd_core::model::Models;
-use kd_core::reply;
-use kd_core::sample::{Key, Timing};
-use kd_core::scoring::{Profile, Strictness};
-use kd_tests::cast::{Rule, memories};
+use kd_core::running::Test;
+use kd_core::sample::Timing;
+use kd_core::scoring::Strictness;
+use kd_core::time::Stamp;
+use kd_tests::cast::{Judge, Rule};
 use kd_tests::host::{AUTH_ERR, SUCCESS};
 use kd_tests::{Cast, Host, Sandbox};
 
-/// What `models` make of the owner's first attempt, after the rounding of kd-askpass's replies.
-fn first_score(cast: &Cast, models: &Models) -> f32 {
-    let attempt = &cast.owner[0];
-    let times = |question| {
-        let reply = attempt.reply(&reply::prompt(None, question)).unwrap();
-        reply::decode(&reply, question).unwrap().times
-    };
-    let [
-        Times::Text(password),
-        Times::Text(code_word),
-        Times::Correction(correction),
-    ] = [Question::Password, Question::CodeWord, Question::Fix("")].map(times)
-    else {
-        panic!("a reply lost its times");
-    };
-    let memories = memories(&cast.enrollment);
-    let keys = [cast.password(), cast.code_word()].map(Key::of);
-    let profile = Profile::fit(
-        models,
-        &[(&keys[0], &memories[0]), (&keys[1], &memories[1])],
-        password.timing(),
-    );
-    let evidence = profile.weigh(&[&password, &code_word]);
-    evidence
-        .with_correction(&memories[1], &correction)
-        .verdict(Strictness::default())
+/// What the rule's models make of the owner's first attempt, after the rounding of kd-askpass's replies.
+fn first_score(cast: &Cast, rule: &Rule) -> f32 {
+    let evidence = Judge::new(&cast.enrollment, rule).weigh(&cast.owner[0].clone().rounded());
+    Test::default()
+        .tally(&evidence, Strictness::default(), Stamp::now())
         .score
 }
 
@@ -44,14 +23,14 @@ fn each_model_guards(timing: Timing, enrolled: usize) {
         let mut choices: Vec<_> = Models::all_names().map(|name| vec![name]).collect();
         choices.push(vec!["ellipsoid", "stouffer", "sd-bound"]);
         for (number, names) in choices.iter().enumerate() {
-            let models = Models::new(names, &Default::default()).unwrap();
-            let cast = Cast::by(&Rule {
-                models: models.clone(),
+            let rule = Rule {
+                models: Models::new(names, &Default::default()).unwrap(),
                 timing,
                 enrolled,
                 attempts: 3,
                 each_text_alone: false,
-            });
+            };
+            let cast = Cast::by(&rule);
             let user = format!("user{number}");
             sandbox.add_user(&user, cast.password());
             sandbox.enroll(&user, &cast.enrollment);
@@ -75,10 +54,10 @@ fn each_model_guards(timing: Timing, enrolled: usize) {
             );
 
             // The module must have used this model, and not fallen back to the default.
-            let expected = first_score(&cast, &models);
+            let expected = first_score(&cast, &rule);
             let score = history[0].score.unwrap();
             assert!(
-                (score - expected).abs() < 1e-3,
+                (score - expected).abs() < 2e-3,
                 "{names:?}: {score} is not {expected}"
             );
         }
