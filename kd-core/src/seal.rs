@@ -145,7 +145,7 @@ impl SealKey {
     }
 
     /// The samples on `shelf` that this key opens.
-    pub(crate) fn open_shelf(&self, shelf: &Shelf<Sealed>) -> Shelf<Sample> {
+    pub fn open_shelf(&self, shelf: &Shelf<Sealed>) -> Shelf<Sample> {
         let mut samples: Vec<(Label, Sample)> = Vec::new();
         for (label, sealed) in shelf.iter() {
             let Some(plain) = self.open(sealed) else {
