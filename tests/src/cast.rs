@@ -51,8 +51,8 @@ impl Default for Rule {
 pub struct Cast {
     /// The owner's enrollment.
     pub enrollment: Vec<Attempt>,
-    /// The owner's best later attempts, the very best last. Each passes in its first round even at `strict`,
-    /// whether or not those before it have been learned from.
+    /// Later attempts of the owner. Each passes in its first round: even at `strict` against the
+    /// enrollment, and at the default strictness once those before it have been learned from.
     pub owner: Vec<Attempt>,
     /// Another person's attempts at the same texts. Each fails even at `lenient`, by rhythm alone,
     /// however often it is typed.
@@ -220,27 +220,32 @@ impl Judge {
     }
 
     fn pick_owner(&self, attempts: Vec<Attempt>) -> Option<Vec<Attempt>> {
-        let passes = |evidence: &Evidence| {
-            let strictness = match evidence.basis.part {
-                Part::Whole => Strictness::Strict,
-                _ => Strictness::default(),
-            };
+        let passes = |evidence: &Evidence, strictness| {
             let tally = Test::default().tally(evidence, strictness, Stamp::now());
             tally.doubt.is_none()
         };
         let mut clear = self.ranked(attempts);
-        clear.retain(|attempt| self.always(attempt, passes));
-        let mut best = self.enough(clear.into_iter())?;
-
-        // Each login changes the template, and a high score raises the bar for the next.
-        best.reverse();
-        let mut later = self.clone();
-        let still_pass = best.iter().all(|attempt| {
-            let still_passes = later.always(attempt, passes);
-            later.learn(attempt);
-            still_passes
+        clear.retain(|attempt| {
+            self.always(attempt, |evidence| match evidence.basis.part {
+                Part::Whole => passes(evidence, Strictness::Strict),
+                _ => passes(evidence, Strictness::default()),
+            })
         });
-        still_pass.then_some(best)
+        (clear.len() >= self.attempts).then_some(())?;
+        clear.truncate(2 * self.attempts);
+
+        // Each login changes the template, and a high score raises the bar: so the best come last.
+        let mut later = Self {
+            choices: &[BOTH],
+            ..self.clone()
+        };
+        self.enough(clear.into_iter().rev().filter(|attempt| {
+            let still_passes = later.always(attempt, |it| passes(it, Strictness::default()));
+            if still_passes {
+                later.learn(attempt);
+            }
+            still_passes
+        }))
     }
 
     fn pick_impostor(&self, attempts: Vec<Attempt>) -> Option<Vec<Attempt>> {
