@@ -1,11 +1,10 @@
 //! What each PAM stage does.
 
 use std::ffi::CStr;
-use std::path::Path;
 use std::time::Duration;
 
 use kd_core::account::Account;
-use kd_core::config::{Config, StepUp};
+use kd_core::config::{Arguments, Config, StepUp};
 use kd_core::console::Console;
 use kd_core::ledger::Files;
 use kd_core::login::{Host, Level, Login, Outcome, Sitting};
@@ -31,12 +30,12 @@ struct Module<'a, 'h> {
 /// The `auth` stage. Two arguments make its line one of those around the site's own factor.
 pub fn authenticate(handle: &Handle<'_>, arguments: &[&CStr]) -> PamResultCode {
     handle.with_carried(|carried| match arguments {
-        [only] if *only == c"factor_follows" => {
+        _ if arguments.contains(&c"factor_follows") => {
             // Whatever an earlier try left is void.
             (carried.factor_follows, carried.gate, carried.accepted) = (true, Gate::Ask, None);
             PAM_IGNORE
         }
-        [only] if *only == c"skip_factor" => skip_factor(carried),
+        _ if arguments.contains(&c"skip_factor") => skip_factor(carried),
         _ => check(handle, owned(arguments), carried),
     })
 }
@@ -130,14 +129,11 @@ fn owned(arguments: &[&CStr]) -> Vec<String> {
 
 impl<'a, 'h> Module<'a, 'h> {
     fn new(handle: &'a Handle<'h>, arguments: &[String]) -> Self {
-        let (mut config, mut store, mut settings) = (None, None, Vec::new());
-        for argument in arguments {
-            match argument.split_once('=') {
-                Some(("config", path)) => config = Some(Path::new(path)),
-                Some(("store", path)) => store = Some(Path::new(path)),
-                _ => settings.push(argument.as_str()),
-            }
-        }
+        let Arguments {
+            config,
+            store,
+            settings,
+        } = Arguments::split(arguments.iter().map(String::as_str));
         let service = handle.service().unwrap_or_default();
         let store = Files::new(store).for_logins();
         let config = Config::in_force(config, store.folder(), Some(&service), &settings);

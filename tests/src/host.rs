@@ -132,6 +132,13 @@ impl<'a> Host<'a> {
         unsafe { pam_acct_mgmt(self.handle, 0) }
     }
 
+    /// Runs the `auth` stack again to establish credentials, as programs do before a session.
+    pub fn set_credentials(&mut self) -> c_int {
+        const ESTABLISH_CRED: c_int = 2;
+        // SAFETY: the handle is live.
+        unsafe { pam_setcred(self.handle, ESTABLISH_CRED) }
+    }
+
     /// Runs the `password` stack.
     pub fn change_password(&mut self) -> c_int {
         // SAFETY: the handle is live.
@@ -239,6 +246,7 @@ unsafe extern "C" {
     ) -> c_int;
     fn pam_set_item(handle: *mut c_void, item: c_int, value: *const c_void) -> c_int;
     fn pam_authenticate(handle: *mut c_void, flags: c_int) -> c_int;
+    fn pam_setcred(handle: *mut c_void, flags: c_int) -> c_int;
     fn pam_acct_mgmt(handle: *mut c_void, flags: c_int) -> c_int;
     fn pam_chauthtok(handle: *mut c_void, flags: c_int) -> c_int;
     fn pam_end(handle: *mut c_void, status: c_int) -> c_int;

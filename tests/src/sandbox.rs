@@ -139,7 +139,7 @@ impl Sandbox {
     }
 
     /// Another handle on the sandbox that this process is in.
-    pub(crate) fn here(&self) -> Self {
+    pub fn here(&self) -> Self {
         assert!(self.machine.is_none());
         let (machine, syslog) = (None, Arc::clone(&self.syslog));
         Self { machine, syslog }

@@ -29,5 +29,6 @@ mod rig;
 mod rollout;
 mod scripts;
 mod secrecy;
+mod site_factor;
 mod ssh;
 mod store_damage;
