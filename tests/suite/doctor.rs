@@ -155,6 +155,10 @@ fn each_broken_set_up_gets_its_own_finding() {
             &["sudo-service"],
         ),
         (
+            "echo 'Defaults targetpw' >/etc/sudoers.d/whose",
+            &["sudo-root-password"],
+        ),
+        (
             "echo '@include common-auth' >/etc/pam.d/gdm-password",
             &["unguarded-desktop"],
         ),
@@ -220,4 +224,37 @@ fn a_sandboxed_polkit_needs_the_shipped_drop_in() {
     assert_eq!(problems(sandbox), [""; 0]);
     sandbox.sh("rm -r /usr/local/lib/systemd");
     assert_eq!(problems(sandbox), ["polkit-sandbox"]);
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_store_that_is_absent_full_or_read_only_is_named() {
+    const STORE: &str = "/var/lib/pam_keystroke";
+    let scene = healthy();
+    let sandbox = &scene.sandbox;
+    let after = |script: &str| {
+        sandbox.sh(&script.replace("STORE", STORE));
+        problems(sandbox)
+    };
+    let volume = "mv STORE /root/store; mkdir -m700 STORE; echo 'volume STORE tmpfs mode=700,size=2m' >>/etc/fstab";
+    assert_eq!(after(volume), ["store-missing"]);
+    assert_eq!(after("mount STORE"), ["store-missing"]);
+    assert_eq!(after("cp -aT /root/store STORE"), [""; 0]);
+    assert_eq!(
+        after("umask 077; cat /dev/zero >STORE/filler || true"),
+        ["store-full"]
+    );
+    assert_eq!(
+        after("rm STORE/filler; mount -o remount,ro STORE"),
+        ["store-read-only"]
+    );
+
+    let recover = |code| {
+        let line = [&scene.recovery_line(code)[..], b"\n"].concat();
+        assert_eq!(sandbox.run_as(OWNER, "sudo -kS true", &line).code, 0);
+    };
+    recover(0);
+    assert_eq!(after("mount -o remount,rw STORE"), ["changes-waiting"]);
+    recover(1);
+    assert_eq!(problems(sandbox), [""; 0]);
 }

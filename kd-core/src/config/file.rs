@@ -11,7 +11,7 @@ use super::DEFAULT_PATH;
 use super::document::Document;
 use crate::trusted;
 
-pub const MAX_BYTES: u64 = 256 * 1024;
+const MAX_BYTES: u64 = 256 * 1024;
 
 /// What is at the file's path.
 pub enum Contents {

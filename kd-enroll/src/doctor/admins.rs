@@ -1,7 +1,9 @@
 //! The ways to root: none should take a password alone, and one should be left when a rhythm fails.
 
+use std::collections::HashSet;
+
 use kd_core::account::Account;
-use kd_core::decide::{Policy, Standing, Unasked, standing};
+use kd_core::decide::{Groups, Policy, Standing, Unasked, standing};
 use kd_core::ledger::Ledger;
 use kd_core::record::{Person, Record};
 use kd_core::time::Stamp;
@@ -10,6 +12,8 @@ use super::finding::{Finding, Severity, some_of};
 use super::grants;
 use super::machine::{Machine, text_of};
 use super::sshd::Sshd;
+use super::sudoers::Sudoers;
+use super::users::Users;
 
 /// What the module asks of someone.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,7 +27,7 @@ enum Asked {
 }
 
 /// Root, or someone who may become root.
-struct Admin {
+pub struct Admin {
     name: String,
     is_root: bool,
     has_password: bool,
@@ -32,10 +36,7 @@ struct Admin {
     asked: Asked,
 }
 
-fn asked(machine: &Machine, user: &str) -> Asked {
-    let (Ok(account), now) = (Account::resolve(user), Stamp::now()) else {
-        return Asked::Barred;
-    };
+fn asked(machine: &Machine, account: &Account, groups: Groups) -> Asked {
     let found = machine.store.outline(&account.name_in(&machine.store));
     let found = found.as_ref().map(Option::as_ref);
     let has_other_factor = |record: &Record| {
@@ -43,12 +44,7 @@ fn asked(machine: &Machine, user: &str) -> Asked {
         record.people.values().any(has_codes)
             || Policy::from(&machine.config).can_step_up(record, None)
     };
-    match standing(
-        found,
-        account.uid,
-        account.groups(&machine.config, drop),
-        now,
-    ) {
+    match standing(found, account.uid, groups, Stamp::now()) {
         Standing::Unasked(Unasked::Exempt | Unasked::ExemptGroup) => Asked::Never,
         Standing::Unasked(Unasked::NotEnrolled) | Standing::Invited => Asked::NotYet,
         Standing::Barred(_) => Asked::Barred,
@@ -59,34 +55,38 @@ fn asked(machine: &Machine, user: &str) -> Asked {
     }
 }
 
-fn admins(machine: &Machine) -> Vec<Admin> {
-    let (passwd, shadow) = (text_of("/etc/passwd"), text_of("/etc/shadow"));
+/// Everyone who is root or may become root.
+pub fn find(machine: &Machine, users: &Users, sudoers: &Sudoers) -> Vec<Admin> {
     // A user who is not in the shadow file has their password in a directory.
-    let has_password = |user: &str| {
-        let mut entries = shadow.lines().filter_map(|line| line.split_once(':'));
-        !entries.any(|(name, hash)| name == user && hash.starts_with(['!', '*']))
-    };
-    let admin = |name: String, is_root, skips_pam| Admin {
-        has_password: has_password(&name),
-        asked: asked(machine, &name),
+    let shadow = text_of("/etc/shadow");
+    let entries = shadow.lines().filter_map(|line| line.split_once(':'));
+    let locked = entries.filter(|(_, hash)| hash.starts_with(['!', '*']));
+    let locked: HashSet<&str> = locked.map(|(name, _)| name).collect();
+    let mut groups = users.grouping(&machine.config);
+
+    let roots = users.roots().into_iter().map(|name| (name, true, false));
+    let others = grants::administrators(sudoers, users).into_iter();
+    let all = roots.chain(others.map(|(name, skips_pam)| (name, false, skips_pam)));
+    all.map(|(name, is_root, skips_pam)| Admin {
+        has_password: !locked.contains(&*name),
+        asked: match (users.account(&name), groups(&name)) {
+            (Ok(account), Some(groups)) => asked(machine, &account, groups),
+            _ => Asked::Barred,
+        },
         name,
         is_root,
         skips_pam,
-    };
-    let roots = passwd
-        .lines()
-        .filter(|line| line.split(':').nth(2) == Some("0"));
-    let roots = roots.filter_map(|line| line.split(':').next());
-    let others = grants::administrators().into_iter();
-    roots
-        .map(|name| admin(name.into(), true, false))
-        .chain(others.map(|(name, skips_pam)| admin(name, false, skips_pam)))
-        .collect()
+    })
+    .collect()
 }
 
 /// Everything wrong with the ways to root. `in_use` says whether anyone has begun to enroll.
-pub fn check(machine: &Machine, sshd: Option<&Sshd>, in_use: bool) -> Vec<Finding> {
-    let admins = admins(machine);
+pub fn check(
+    admins: &[Admin],
+    sudoers: &Sudoers,
+    sshd: Option<&Sshd>,
+    in_use: bool,
+) -> Vec<Finding> {
     let named = |select: &dyn Fn(&Admin) -> bool| {
         let names: Vec<&str> = admins
             .iter()
@@ -129,7 +129,16 @@ pub fn check(machine: &Machine, sshd: Option<&Sshd>, in_use: bool) -> Vec<Findin
         findings.push(Severity::Warning.finding(
             "no-password-rule",
             format!("sudo or doas asks these enrolled users for nothing, so their rhythm is not checked there: {names}."),
-            "Take NOPASSWD out of their sudoers rule, or nopass out of doas.conf.",
+            "Take NOPASSWD, !authenticate or exempt_group out of sudoers, or nopass out of doas.conf.",
+        ));
+    }
+    if let Some(setting) = sudoers.asks_for_roots_password()
+        && named(&|admin| in_use && admin.is_root && admin.asked == Asked::NotYet).is_some()
+    {
+        findings.push(Severity::Warning.finding(
+            "sudo-root-password",
+            format!("By {setting} in sudoers, sudo asks for root's password and not the user's. Root is not enrolled, so no rhythm is checked there."),
+            format!("Take {setting} out of sudoers, or enroll root."),
         ));
     }
 

@@ -3,10 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use nix::unistd::{Group, User};
+use nix::unistd::Group;
 
 use super::machine::{program, text_of};
 use super::sudoers::Sudoers;
+use super::users::Users;
 
 /// A rule that lets a user, or a `%group`, run anything.
 #[derive(Debug, PartialEq)]
@@ -16,16 +17,15 @@ struct Grant {
 }
 
 /// Everyone who may run anything, and whether some rule lets them do so with no password.
-pub fn administrators() -> BTreeMap<String, bool> {
+pub fn administrators(sudoers: &Sudoers, users: &Users) -> BTreeMap<String, bool> {
     let mut grants = Vec::new();
-    let sudoers = Sudoers::read();
     grants.extend(sudoers.lines.iter().flat_map(|line| sudoers_line(line)));
     if program("doas").is_some() {
         grants.extend(text_of("/etc/doas.conf").lines().filter_map(doas_line));
     }
     let mut administrators = BTreeMap::new();
     for grant in grants {
-        for user in members(&grant.who) {
+        for user in members(&grant.who, users) {
             *administrators.entry(user).or_default() |= grant.without_password;
         }
     }
@@ -33,7 +33,7 @@ pub fn administrators() -> BTreeMap<String, bool> {
         let names = if who == "ALL" {
             administrators.keys().cloned().collect()
         } else {
-            members(&who)
+            members(&who, users)
         };
         for name in names {
             administrators.entry(name).and_modify(|skips| *skips = true);
@@ -42,7 +42,7 @@ pub fn administrators() -> BTreeMap<String, bool> {
     administrators
 }
 
-fn members(who: &str) -> Vec<String> {
+fn members(who: &str, users: &Users) -> Vec<String> {
     let names = match who.strip_prefix('%') {
         Some(group) => Group::from_name(group)
             .ok()
@@ -50,13 +50,9 @@ fn members(who: &str) -> Vec<String> {
             .map_or(Vec::new(), |group| group.mem),
         None => vec![who.into()],
     };
-    let users = names
-        .iter()
-        .filter_map(|name| User::from_name(name).ok().flatten());
-    users
-        .filter(|user| !user.uid.is_root())
-        .map(|user| user.name)
-        .collect()
+    let accounts = names.iter().filter_map(|name| users.account(name).ok());
+    let others = accounts.filter(|account| account.uid.is_some_and(|uid| uid != 0));
+    others.map(|account| account.name).collect()
 }
 
 fn sudoers_line(line: &str) -> Vec<Grant> {

@@ -2,6 +2,7 @@
 
 mod admins;
 mod configuration;
+mod disk;
 mod factor;
 mod files;
 mod finding;
@@ -17,6 +18,7 @@ mod stack;
 mod sudoers;
 mod templates;
 mod untimed;
+mod users;
 mod visitor;
 mod ways_in;
 
@@ -31,6 +33,8 @@ pub use ways_in::ways_that_will_stop;
 
 use self::finding::{Finding, Severity};
 use self::machine::Machine;
+use self::sudoers::Sudoers;
+use self::users::Users;
 use crate::context::Context;
 
 /// Check this machine's set-up, and say how to fix what is wrong
@@ -114,17 +118,20 @@ fn examine(machine: &Machine) -> Vec<Finding> {
         return findings;
     }
 
-    let survey = templates::survey(&machine.store);
+    findings.extend(disk::check(&machine.store));
+    let (users, sudoers) = (Users::read(), Sudoers::read());
+    let survey = templates::survey(&machine.store, &users);
     findings.extend(survey.findings);
     findings.extend(polkit::check(machine));
-    findings.extend(sudoers::check(machine));
+    findings.extend(sudoers::check(&sudoers, machine));
     let sshd = machine.sshd();
     findings.extend(
         sshd.as_ref()
             .and_then(|sshd| sshd::check(sshd, machine, survey.in_use)),
     );
     findings.extend(admins::check(
-        machine,
+        &admins::find(machine, &users, &sudoers),
+        &sudoers,
         sshd.and_then(Result::ok).as_ref(),
         survey.in_use,
     ));

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use kd_core::ledger::files::SPILL;
+
 use super::finding::{Finding, Severity};
 use super::machine::{Machine, text_of};
 
@@ -16,7 +18,6 @@ const UNIT_DIRS: [&str; 5] = [
     "/usr/lib/systemd/system",
     "/lib/systemd/system",
 ];
-const SPILL: &str = "/run/pam_keystroke";
 
 /// Whether that service can count a login.
 pub fn check(machine: &Machine) -> Option<Finding> {

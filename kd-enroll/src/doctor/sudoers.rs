@@ -131,8 +131,7 @@ impl Sudoers {
 }
 
 /// The PAM services that sudoers names, and that are not guarded.
-pub fn check(machine: &Machine) -> Vec<Finding> {
-    let sudoers = Sudoers::read();
+pub fn check(sudoers: &Sudoers, machine: &Machine) -> Vec<Finding> {
     let open = sudoers.services().filter(|(_, name)| {
         !machine
             .service(name)
@@ -147,13 +146,6 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
             "Add it to `services` in the configuration.",
         )
     })
-    .chain(sudoers.asks_for_roots_password().map(|setting| {
-        Severity::Note.finding(
-            "sudo-root-password",
-            format!("By {setting} in sudoers, sudo asks for root's password, so it checks root's rhythm and not the user's."),
-            format!("Take {setting} out of sudoers, or enroll root."),
-        )
-    }))
     .collect()
 }
 

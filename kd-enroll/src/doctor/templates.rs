@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use kd_core::account::Account;
 use kd_core::ledger::{Files, Ledger};
 use kd_core::record::{Person, State};
 use kd_core::time::Stamp;
 use rayon::prelude::*;
 
 use super::finding::{Finding, Severity, some_of};
+use super::users::Users;
 
 /// What the store holds.
 pub struct Survey {
@@ -30,7 +30,7 @@ enum Condition {
 }
 
 /// Reads every template.
-pub fn survey(store: &Files) -> Survey {
+pub fn survey(store: &Files, accounts: &Users) -> Survey {
     let users = match store.users() {
         Ok(users) => users,
         Err(error) => {
@@ -48,7 +48,7 @@ pub fn survey(store: &Files) -> Survey {
     };
     let conditions: Vec<Condition> = users
         .par_iter()
-        .map(|user| condition(store, user))
+        .map(|user| condition(store, accounts, user))
         .collect();
     let mut users_by_condition: BTreeMap<Condition, Vec<String>> = BTreeMap::new();
     for (condition, user) in conditions.into_iter().zip(users) {
@@ -64,7 +64,7 @@ pub fn survey(store: &Files) -> Survey {
     }
 }
 
-fn condition(store: &Files, user: &str) -> Condition {
+fn condition(store: &Files, accounts: &Users, user: &str) -> Condition {
     let record = match store.read(user) {
         Ok(Some(record)) => record,
         Ok(None) => return Condition::Unused,
@@ -81,7 +81,7 @@ fn condition(store: &Files, user: &str) -> Condition {
         person.state(now) == State::Learning && person.open_invitation(now).is_none()
     };
     // A directory that is down has not deleted anyone.
-    let uid = Account::resolve(user).map(|account| account.uid);
+    let uid = accounts.account(user).map(|account| account.uid);
     match (record.state(now), uid) {
         (State::NotEnrolled, _) => Condition::Unused,
         (_, Ok(None)) => Condition::Orphaned,

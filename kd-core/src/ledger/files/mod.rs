@@ -1,6 +1,6 @@
 //! The ledger of one machine: a folder with a file per user, read with suspicion.
 
-mod folder;
+pub(crate) mod folder;
 mod history;
 mod names;
 mod reserve;
@@ -30,7 +30,7 @@ pub const DEFAULT_PATH: &str = "/var/lib/pam_keystroke";
 pub const MARKER: &str = "store";
 
 /// Where logins write while the store's disk is full or read-only.
-const SPILL: &str = "/run/pam_keystroke";
+pub const SPILL: &str = "/run/pam_keystroke";
 
 const TEMPLATE: &str = "template";
 const DAMAGED: &str = "damaged";
