@@ -10,7 +10,7 @@ use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
 
 use super::Model;
-use super::features::{Kind, Row};
+use super::features::{Kind, Row, Value};
 use super::learner::{Learner, Lesson, Measure};
 use super::neural::{Activation, Perceptron, Schedule, sigmoid};
 use super::parameters::Parameters;
@@ -76,13 +76,13 @@ impl Learner for Autoencoder {
 }
 
 impl Measure for Reconstruction {
-    fn distance(&self, row: &[Option<f64>]) -> f64 {
-        let scaled: Row = self.scale.apply(row).collect();
+    fn distance(&self, row: &[Value]) -> f64 {
+        let scaled: Row = self.scale.apply(row).map(Value::from).collect();
         let inputs = completed(&scaled, &self.usual).map(|x| x as f32);
         let inputs = DMatrix::from_iterator(row.len(), 1, inputs);
         let outputs = self.perceptron.logits(inputs).map(sigmoid);
         let pairs = scaled.iter().zip(&outputs);
-        let errors = pairs.filter_map(|(&x, &y)| Some((x? - f64::from(y)).abs()));
+        let errors = pairs.filter_map(|(&x, &y)| Some((x.get()? - f64::from(y)).abs()));
         mean(errors) * row.len() as f64
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::Model;
-use super::features::{Kind, Row};
+use super::features::{Kind, Row, Value};
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
 use super::scale::{completed, mean, mean_and_sd, means, min_and_range, per_feature};
@@ -97,13 +97,15 @@ impl Weight {
 }
 
 /// `row` at unit length. `usual` stands in for missing times when the length is taken.
-fn unit_vector(row: &[Option<f64>], usual: &[f64]) -> Row {
+fn unit_vector(row: &[Value], usual: &[f64]) -> Row {
     let length = match row {
         // At unit length, a lone time would be the same for everyone.
         [_] => 1.0,
         _ => length(completed(row, usual)).max(1e-9),
     };
-    row.iter().map(|&time| Some(time? / length)).collect()
+    row.iter()
+        .map(|&time| time.scaled(0.0, length.recip()))
+        .collect()
 }
 
 struct MasterVector {
@@ -139,10 +141,10 @@ impl Learner for Dissimilarity {
 }
 
 impl Measure for MasterVector {
-    fn distance(&self, row: &[Option<f64>]) -> f64 {
+    fn distance(&self, row: &[Value]) -> f64 {
         let vector = unit_vector(row, &self.usual).into_iter();
         let each = vector.zip(&self.centre).zip(&self.weights);
-        let squares = each.filter_map(|((x, centre), w)| Some((w * (x? - centre)).powi(2)));
+        let squares = each.filter_map(|((x, centre), w)| Some((w * (x.get()? - centre)).powi(2)));
         let features = row.len() as f64;
         (mean(squares) * features).sqrt() * features
     }

@@ -38,22 +38,22 @@ impl Kind {
 
     /// Appends the features of this kind. `holds` has one more time than `intervals`.
     fn extract(self, intervals: &[Time], holds: &[Time], timing: Timing, row: &mut Row) {
-        let seconds = |time: &Time| time.map(f64::from);
+        let seconds = |time: &Time| f64::from(time.unwrap_or(f32::NAN));
         let (intervals, holds) = (intervals.iter().map(seconds), holds.iter().map(seconds));
         let up_downs = intervals.clone().zip(holds.clone());
-        let up_downs = up_downs.map(|(interval, hold)| Some(interval? - hold?));
+        let up_downs = up_downs.map(|(interval, hold)| interval - hold);
         match self {
-            Self::Hold => row.extend(holds),
-            Self::Interval => row.extend(intervals),
-            Self::UpDown => row.extend(up_downs),
+            Self::Hold => row.extend(holds.map(Value)),
+            Self::Interval => row.extend(intervals.map(Value)),
+            Self::UpDown => row.extend(up_downs.map(Value)),
             Self::UpUp => row.extend(
                 up_downs
                     .zip(holds.skip(1))
-                    .map(|(gap, hold)| Some(gap? + hold?)),
+                    .map(|(gap, hold)| Value(gap + hold)),
             ),
             Self::Total => {
                 let last_hold = holds.rev().take(usize::from(timing == Timing::Releases));
-                row.push(intervals.chain(last_hold).sum());
+                row.push(Value(intervals.chain(last_hold).sum()));
             }
         }
     }
@@ -69,8 +69,34 @@ impl Kind {
 
 type Time = Option<f32>;
 
-/// One sample's features; `None` where a time was not seen.
-pub type Row = Vec<Option<f64>>;
+/// One feature of one sample, which may not have been seen. NaN stands for that: unlike an
+/// `Option`, it passes through arithmetic, so that whole rows are worked on without a branch.
+#[derive(Clone, Copy)]
+pub struct Value(f64);
+
+impl Value {
+    pub fn get(self) -> Option<f64> {
+        self.is_seen().then_some(self.0)
+    }
+
+    pub fn is_seen(&self) -> bool {
+        !self.0.is_nan()
+    }
+
+    /// `(self − centre) × factor`.
+    pub fn scaled(self, centre: f64, factor: f64) -> Self {
+        Self((self.0 - centre) * factor)
+    }
+}
+
+impl From<Option<f64>> for Value {
+    fn from(value: Option<f64>) -> Self {
+        Self(value.unwrap_or(f64::NAN))
+    }
+}
+
+/// One sample's features.
+pub type Row = Vec<Value>;
 
 /// The features that a model has learned for one text, kind by kind.
 pub struct Layout {
@@ -111,7 +137,7 @@ impl Layout {
         for sample in training.samples {
             if !unseen.is_empty() {
                 let row = layout.row(sample);
-                unseen.retain(|&place| row[place].is_none());
+                unseen.retain(|&place| !row[place].is_seen());
             }
         }
         if unseen.len() == layout.width() && wanted != [Kind::Interval] {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::Model;
-use super::features::{Kind, MIN_SPREAD, Row};
+use super::features::{Kind, MIN_SPREAD, Row, Value};
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
 use super::scale::{Scale, completed, mean, mean_of, means};
@@ -34,7 +34,7 @@ struct Relative {
 }
 
 impl Relative {
-    fn apply(&self, row: &[Option<f64>]) -> Row {
+    fn apply(&self, row: &[Value]) -> Row {
         let (mut relative, mut start) = (Vec::with_capacity(row.len()), 0);
         for kind in self.kinds.chunk_by(PartialEq::eq) {
             let times = &row[start..start + kind.len()];
@@ -44,7 +44,7 @@ impl Relative {
                 _ => mean(completed(times, &self.usual[start..])).max(MIN_SPREAD),
             };
             let per_average = average.recip();
-            relative.extend(times.iter().map(|&time| Some(time? * per_average)));
+            relative.extend(times.iter().map(|&time| time.scaled(0.0, per_average)));
             start += kind.len();
         }
         relative
@@ -88,7 +88,7 @@ impl Learner for Gaussian {
 }
 
 impl Measure for Bells {
-    fn distance(&self, row: &[Option<f64>]) -> f64 {
+    fn distance(&self, row: &[Value]) -> f64 {
         let row = self.relative.apply(row);
         let heights = self.scale.apply(&row).flatten();
         distance_at(mean(heights.map(|z| (-z * z / 2.0).exp())), row.len())

@@ -14,7 +14,7 @@ use rand_pcg::Pcg64Mcg;
 use statrs::consts::EULER_MASCHERONI;
 
 use super::Model;
-use super::features::{Kind, MIN_SPREAD};
+use super::features::{Kind, MIN_SPREAD, Value};
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
 use super::scale::{filled, mean, quantile};
@@ -117,7 +117,7 @@ impl Forest {
         self.grow(data, above, room - 1, rng);
     }
 
-    fn path(&self, node: usize, row: &[Option<f64>]) -> f64 {
+    fn path(&self, node: usize, row: &[Value]) -> f64 {
         match self.nodes[node] {
             Node::Leaf(rest) => rest,
             Node::Split {
@@ -127,7 +127,7 @@ impl Forest {
                 share_below,
                 low,
                 high,
-            } => match row[feature] {
+            } => match row[feature].get() {
                 Some(x) => {
                     // Had `x` been among the samples, the cut might have fallen between it and all
                     // of them. Without this, no distance is further than the owner's worst sample.
@@ -179,7 +179,7 @@ impl Learner for IsolationForest {
 }
 
 impl Measure for Forest {
-    fn distance(&self, row: &[Option<f64>]) -> f64 {
+    fn distance(&self, row: &[Value]) -> f64 {
         let path = mean(self.roots.iter().map(|&root| self.path(root, row)));
         row.len() as f64 * (self.path_among(self.size) / path).powi(2)
     }

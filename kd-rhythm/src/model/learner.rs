@@ -1,6 +1,6 @@
 //! What the published models have in common: they learn from rows of features, and measure rows.
 
-use super::features::{Kind, Layout, Row};
+use super::features::{Kind, Layout, Row, Value};
 use super::weighed::Sight;
 use super::{Fitted, Model, Scale, Training};
 use crate::sample::Rhythm;
@@ -49,11 +49,11 @@ pub trait Learner: Send + Sync {
 pub trait Measure: Send + Sync + 'static {
     /// The distance of a row that shows some value. Missing values count as the others do on
     /// average, so that the distance keeps its size.
-    fn distance(&self, row: &[Option<f64>]) -> f64;
+    fn distance(&self, row: &[Value]) -> f64;
 }
 
 fn shows_any(row: &Row) -> bool {
-    row.iter().any(Option::is_some)
+    row.iter().any(Value::is_seen)
 }
 
 /// Has `learner` learn one text.

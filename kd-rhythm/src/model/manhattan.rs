@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::Model;
-use super::features::Kind;
+use super::features::{Kind, Value};
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
 use super::scale::{Scale, mean_of};
@@ -41,7 +41,7 @@ impl Learner for Manhattan {
 }
 
 impl Measure for Deviations {
-    fn distance(&self, row: &[Option<f64>]) -> f64 {
+    fn distance(&self, row: &[Value]) -> f64 {
         self.0.absolute_sum(row)
     }
 }

@@ -12,7 +12,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 
-use super::features::{Kind, Row};
+use super::features::{Kind, Row, Value};
 use super::learner::{Form, Learner, Lesson, Measure};
 use super::neural::{Activation, Perceptron, Schedule};
 use super::parameters::Parameters;
@@ -69,9 +69,9 @@ struct Network {
 }
 
 /// Like a logarithm, but defined for the negative times of overlapping keys.
-fn compressed(row: &[Option<f64>]) -> Row {
+fn compressed(row: &[Value]) -> Row {
     let compress = |x: f64| (x.abs() / KNEE).ln_1p().copysign(x);
-    row.iter().map(|&x| Some(compress(x?))).collect()
+    row.iter().map(|&x| x.get().map(compress).into()).collect()
 }
 
 /// The median, and a spread from the median deviation, which a rare pause does not move.
@@ -86,7 +86,7 @@ fn habit(values: &[f64]) -> (f64, f64) {
 
 /// The normalisation: `ln(1 + z²/2.5)` for each feature, and the mean of those for a missing one.
 fn surprises(z: impl Iterator<Item = Option<f64>>) -> Vec<f32> {
-    let seen: Row = z.map(|z| Some((1.0 + z?.powi(2) / 2.5).ln())).collect();
+    let seen: Vec<_> = z.map(|z| Some((1.0 + z?.powi(2) / 2.5).ln())).collect();
     let usual = mean(seen.iter().flatten().copied());
     seen.iter().map(|x| x.unwrap_or(usual) as f32).collect()
 }
@@ -205,7 +205,7 @@ impl Learner for Network {
 }
 
 impl Measure for Classifier {
-    fn distance(&self, row: &[Option<f64>]) -> f64 {
+    fn distance(&self, row: &[Value]) -> f64 {
         let input = surprises(self.scale.apply(&compressed(row)));
         let centred = DMatrix::from_vec(row.len(), 1, input) - &self.centre;
         let logits = self.perceptron.logits(&self.axes * centred);

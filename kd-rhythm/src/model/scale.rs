@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use super::features::{MIN_SPREAD, Row};
+use super::features::{MIN_SPREAD, Row, Value};
 
 /// The mean of `values`, or 0 if there are none.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -47,9 +47,9 @@ pub fn per_feature<T>(rows: &[Row], mut summarise: impl FnMut(&[f64]) -> T) -> V
     let features = 0..rows.first().map_or(0, Vec::len);
     let summaries = features.map(|feature| {
         let mut count = 0;
-        for value in rows.iter().filter_map(|row| row[feature]) {
-            values[count] = value;
-            count += 1;
+        for value in rows.iter().map(|row| row[feature]) {
+            values[count] = value.get().unwrap_or(f64::NAN);
+            count += usize::from(value.is_seen());
         }
         summarise(&values[..count])
     });
@@ -69,27 +69,33 @@ impl Scale {
     }
 
     /// `(x − centre) / spread` for each feature.
-    pub fn apply(&self, row: &[Option<f64>]) -> impl Iterator<Item = Option<f64>> {
+    pub fn apply(&self, row: &[Value]) -> impl Iterator<Item = Option<f64>> {
         let each = row.iter().zip(&self.0);
-        each.map(|(&x, (centre, factor))| Some((x? - centre) * factor))
+        each.map(|(&x, &(centre, factor))| x.scaled(centre, factor).get())
     }
 
     pub fn apply_to_all(&self, rows: &[Row]) -> Vec<Row> {
-        rows.iter().map(|row| self.apply(row).collect()).collect()
+        rows.iter()
+            .map(|row| self.apply(row).map(Value::from).collect())
+            .collect()
     }
 
     /// The sum of the absolute scaled values, where a missing one counts as the mean of the rest.
-    pub fn absolute_sum(&self, row: &[Option<f64>]) -> f64 {
-        // Two sums take turns, so that no addition waits for the one before.
-        let (mut sums, mut seen) = ([0.0; 2], 0_usize);
-        for (x, &(centre, factor)) in row.iter().zip(&self.0) {
-            sums = [
-                sums[1],
-                sums[0] + (x.unwrap_or(centre) - centre).abs() * factor,
-            ];
-            seen += usize::from(x.is_some());
-        }
-        (sums[0] + sums[1]) * row.len() as f64 / seen.max(1) as f64
+    pub fn absolute_sum(&self, row: &[Value]) -> f64 {
+        let size = |x: &Value, &(centre, factor): &(f64, f64)| {
+            x.scaled(centre, factor).get().map_or(0.0, f64::abs)
+        };
+        // Four separate sums, as in `mean_of`.
+        let ((fours, rest), (scales, last)) = (row.as_chunks::<4>(), self.0.as_chunks::<4>());
+        let sums = fours
+            .iter()
+            .zip(scales)
+            .fold([0.0; 4], |sums, (four, scale)| {
+                std::array::from_fn(|i| sums[i] + size(&four[i], &scale[i]))
+            });
+        let rest = rest.iter().zip(last).map(|(x, scale)| size(x, scale));
+        let seen = row.iter().filter(|x| x.is_seen()).count();
+        sums.into_iter().chain(rest).sum::<f64>() * row.len() as f64 / seen.max(1) as f64
     }
 }
 
@@ -98,7 +104,10 @@ impl Scale {
 pub fn filled(rows: &[Row]) -> DMatrix<f64> {
     let mut spares = per_feature(rows, |values| Vec::from(values).into_iter().cycle());
     DMatrix::from_fn(rows.len(), spares.len(), |i, j| {
-        rows[i][j].or_else(|| spares[j].next()).unwrap_or_default()
+        rows[i][j]
+            .get()
+            .or_else(|| spares[j].next())
+            .unwrap_or_default()
     })
 }
 
@@ -108,6 +117,8 @@ pub fn means(rows: &[Row]) -> Vec<f64> {
 }
 
 /// `row` with each gap filled from `usual`.
-pub fn completed(row: &[Option<f64>], usual: &[f64]) -> impl Iterator<Item = f64> {
-    row.iter().zip(usual).map(|(x, &usual)| x.unwrap_or(usual))
+pub fn completed(row: &[Value], usual: &[f64]) -> impl Iterator<Item = f64> {
+    row.iter()
+        .zip(usual)
+        .map(|(x, &usual)| x.get().unwrap_or(usual))
 }

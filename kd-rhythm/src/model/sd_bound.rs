@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::Model;
-use super::features::Kind;
+use super::features::{Kind, Value};
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
 use super::scale::{Scale, mean_and_sd};
@@ -39,7 +39,7 @@ impl Learner for SdBound {
 }
 
 impl Measure for LargestZ {
-    fn distance(&self, row: &[Option<f64>]) -> f64 {
+    fn distance(&self, row: &[Value]) -> f64 {
         let sizes = self.0.apply(row).flatten().map(f64::abs);
         sizes.fold(0.0, f64::max)
     }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::Model;
-use super::features::Kind;
+use super::features::{Kind, Value};
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
 use super::scale::{Scale, mean_and_sd};
@@ -36,7 +36,7 @@ impl Learner for Stouffer {
 }
 
 impl Measure for CombinedZ {
-    fn distance(&self, row: &[Option<f64>]) -> f64 {
+    fn distance(&self, row: &[Value]) -> f64 {
         self.0.absolute_sum(row) / (row.len() as f64).sqrt()
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use nalgebra::{DMatrix, DVector};
 
 use super::Model;
-use super::features::Kind;
+use super::features::{Kind, Value};
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
 use super::scale::{Scale, filled, mean, mean_and_sd};
@@ -120,7 +120,7 @@ impl Learner for Svm {
 }
 
 impl Measure for Machine {
-    fn distance(&self, row: &[Option<f64>]) -> f64 {
+    fn distance(&self, row: &[Value]) -> f64 {
         let mut gaps = vec![0.0; self.weights.len()];
         let features = self.support.as_slice().chunks(gaps.len());
         for (x, feature) in self.scale.apply(row).zip(features) {
@@ -131,7 +131,7 @@ impl Measure for Machine {
         }
         // Measured from the nearest support vector, so that the exponentials cannot all vanish.
         let nearest = gaps.iter().copied().fold(f64::INFINITY, f64::min);
-        let seen = mean(row.iter().map(|x| f64::from(x.is_some())));
+        let seen = mean(row.iter().map(|x| f64::from(x.is_seen())));
         let kernels = gaps
             .iter()
             .map(|gap| (self.gamma / seen * (nearest - gap)).exp());

@@ -6,7 +6,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64Mcg;
 
-use super::features::{Kind, Layout};
+use super::features::{Kind, Layout, Value};
 use super::*;
 use crate::sample::Typing;
 use crate::scoring::{self, Memory, Strictness, Text};
@@ -224,7 +224,7 @@ fn the_five_features_of_three_keys() {
             timing,
         };
         let row = Layout::new(training, &[kind]).row(&sample);
-        row.into_iter().flatten().collect()
+        row.into_iter().filter_map(Value::get).collect()
     };
     assert_eq!(row(Kind::Hold, Timing::Releases), [0.5, 0.125, 0.25]);
     assert_eq!(row(Kind::Interval, Timing::Releases), [0.25, 0.5]);

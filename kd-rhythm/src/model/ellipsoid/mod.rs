@@ -15,7 +15,7 @@ use std::sync::Arc;
 use nalgebra::{DMatrix, DVector};
 
 use super::Model;
-use super::features::{Kind, Row};
+use super::features::{Kind, Row, Value};
 use super::learner::{Learner, Lesson, Measure};
 use super::parameters::Parameters;
 use super::scale::filled;
@@ -158,10 +158,17 @@ fn log_of(time: f64, offset: f64) -> f64 {
     (time + offset).max(SHORTEST).ln()
 }
 
+fn matrix(times: &[Vec<Option<f64>>]) -> DMatrix<f64> {
+    let rows = times
+        .iter()
+        .map(|row| row.iter().map(|&time| time.into()).collect());
+    filled(&rows.collect::<Vec<Row>>())
+}
+
 /// The outliers that the paper's procedure drops from `times`, one sample per row: each one's row
 /// and distance, in the order they go.
 pub fn outliers(times: &[Vec<Option<f64>>]) -> Option<Vec<(usize, f64)>> {
-    let logs = filled(times).map(|time| log_of(time, 0.0));
+    let logs = matrix(times).map(|time| log_of(time, 0.0));
     let method = Method {
         refits: MAX_REFITS,
         ..Parameters::read(PUBLISHED.parse().ok()?, Method::read).ok()?
@@ -199,14 +206,17 @@ impl Learner for Method {
 }
 
 impl Measure for Blocks {
-    fn distance(&self, row: &[Option<f64>]) -> f64 {
-        let logs: Row = row.iter().map(|&x| Some(log_of(x?, self.offset))).collect();
+    fn distance(&self, row: &[Value]) -> f64 {
+        let logs: Vec<_> = row
+            .iter()
+            .map(|&x| Some(log_of(x.get()?, self.offset)))
+            .collect();
         let sum = self.ellipsoids.as_ref().and_then(|ellipsoids| {
             let blocks = ellipsoids.iter().zip(logs.chunks(BLOCK));
             let parts = blocks.map(|(ellipsoid, logs)| ellipsoid.partial_distance(logs));
             parts.sum::<Option<f64>>()
         });
-        let seen = row.iter().flatten().count() as f64 / row.len() as f64;
+        let seen = logs.iter().flatten().count() as f64 / row.len() as f64;
         sum.map_or(f64::INFINITY, |sum| sum.max(0.0) / seen)
     }
 }

@@ -17,7 +17,7 @@ fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
 }
 
 /// The nine holds of subject s015.
-fn s015() -> Vec<Row> {
+fn s015() -> Vec<Vec<Option<f64>>> {
     let samples = &cmu::subjects()["s015"];
     let holds = samples.iter().map(|sample| &sample.holds[1..10]);
     holds
@@ -46,7 +46,7 @@ fn critical_values() {
 #[test]
 #[ignore = "needs the typing data"]
 fn mardia_before_and_after_the_nine_lambdas() {
-    let times = filled(&s015());
+    let times = matrix(&s015());
     let before = Mardia::of(&times).unwrap();
     assert_near(
         &[before.skewness, before.kurtosis],
@@ -84,7 +84,7 @@ fn the_ten_outliers_and_the_mean_of_the_rest() {
     ];
     assert_near(&distances, &expected, 0.005);
 
-    let means = filled(&times).remove_rows_at(&rows).row_mean();
+    let means = matrix(&times).remove_rows_at(&rows).row_mean();
     let expected = [
         0.07525, 0.07022, 0.07823, 0.06300, 0.06911, 0.08829, 0.08605, 0.07505, 0.07510,
     ];
