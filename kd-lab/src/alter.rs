@@ -50,9 +50,29 @@ pub fn on_clock(rhythm: &Rhythm, tick: f32, rng: &mut Pcg64Mcg) -> Rhythm {
     observed(rhythm, rng.random(), |time| (time / tick).ceil() * tick)
 }
 
+/// As a plain terminal shows it.
+pub fn without_releases(sample: &[Rhythm]) -> Sample {
+    each_text(sample, |rhythm| Rhythm {
+        intervals: rhythm.intervals.clone(),
+        holds: Vec::new(),
+    })
+}
+
 /// With each event moved by up to `reach` seconds either way.
-pub fn jittered(rhythm: &Rhythm, reach: f32, rng: &mut Pcg64Mcg) -> Rhythm {
-    observed(rhythm, 0.0, |time| time + rng.random_range(-reach..=reach))
+pub fn jittered(sample: &[Rhythm], reach: f32, rng: &mut Pcg64Mcg) -> Sample {
+    each_text(sample, |rhythm| {
+        observed(rhythm, 0.0, |time| time + rng.random_range(-reach..=reach))
+    })
+}
+
+/// With the intervals, and apart from them the holds, up to about a third slower or quicker.
+pub fn at_another_pace(sample: &[Rhythm], rng: &mut Pcg64Mcg) -> Sample {
+    let [intervals, holds] = [(); 2].map(|()| rng.random_range(-0.3..0.3_f32).exp());
+    each_text(sample, |rhythm| {
+        retimed(rhythm, |kind, _, time| {
+            time * if kind == Kind::Hold { holds } else { intervals }
+        })
+    })
 }
 
 /// With one key mistyped and erased, which loses its hold and the intervals on both sides.

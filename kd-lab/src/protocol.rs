@@ -47,15 +47,31 @@ pub struct Account<'a> {
 impl<'a> Account<'a> {
     /// The samples of each impostor of the `logins` protocol, in time order.
     pub fn patient_impostors(&self) -> Vec<Vec<&'a Sample>> {
-        let mut by_typist: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (typist, &sample) in self.typists.iter().zip(&self.impostors) {
-            by_typist.entry(typist).or_default().push(sample);
-        }
+        let by_typist = self.by_typist();
         let runs = by_typist.values().flat_map(|samples| {
             let unused = samples.len().saturating_sub(PATIENCE);
             samples[if self.are_lent { unused } else { 0 }..].chunks(PATIENCE)
         });
         runs.map(<[_]>::to_vec).collect()
+    }
+
+    /// The same impostors, with their earlier samples too for when those run out.
+    pub fn patient_impostors_for_a_week(&self) -> Vec<Vec<&'a Sample>> {
+        let mut impostors = self.patient_impostors();
+        if self.are_lent {
+            for (samples, all) in impostors.iter_mut().zip(self.by_typist().into_values()) {
+                samples.extend(all.into_iter().rev().skip(PATIENCE));
+            }
+        }
+        impostors
+    }
+
+    fn by_typist(&self) -> BTreeMap<usize, Vec<&'a Sample>> {
+        let mut by_typist: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (&typist, &sample) in self.typists.iter().zip(&self.impostors) {
+            by_typist.entry(typist).or_default().push(sample);
+        }
+        by_typist
     }
 
     /// Each login, with the impostors who meet the template as that login finds it.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kd_core::config::StepUp;
 use kd_core::decide::{self, Admission, Answer, Call, Given, Policy, Proof};
-use kd_core::hash::TextHash;
+use kd_core::hash::{TextHash, TextId};
 use kd_core::record::{Event, Passwords, Record, SOLE, Who};
 use kd_rhythm::habits::{Habit, Habits, Round, Voucher};
 use kd_rhythm::model::Models;
@@ -41,7 +41,20 @@ impl Template {
 
     /// Weighs one round of every text.
     pub fn weigh(&self, sample: &[Rhythm]) -> Evidence {
-        self.habits.weigh(&Round::of(sample)).unwrap_or(Evidence {
+        self.weigh_round(&Round::of(sample))
+    }
+
+    /// Weighs the text at `index` of a round, without the other.
+    pub fn weigh_alone(&self, sample: &[Rhythm], index: usize) -> Evidence {
+        let mut round = Round::of(sample);
+        for (text, rhythm) in round.rhythms.iter_mut().enumerate() {
+            rhythm.take_if(|_| text != index);
+        }
+        self.weigh_round(&round)
+    }
+
+    fn weigh_round(&self, round: &Round<'_>) -> Evidence {
+        self.habits.weigh(round).unwrap_or(Evidence {
             objection: Some(Reason::Extreme),
             ..Evidence::default()
         })
@@ -113,10 +126,27 @@ impl Guard {
 
     /// Has a round with the real password decided and counted, as the next one of `call`.
     pub fn round(&mut self, call: &mut Call, weight: Evidence, now: Stamp) -> Answer {
+        let who = self.who.clone();
+        self.give(
+            call,
+            self.password.id(),
+            Given::Round(Some(&who), Some(weight)),
+            now,
+        )
+    }
+
+    /// The same for anything that is `given` with any `password`.
+    pub fn give(
+        &mut self,
+        call: &mut Call,
+        password: TextId,
+        given: Given<'_>,
+        now: Stamp,
+    ) -> Answer {
         let evidence = decide::Evidence {
             call: *call,
-            password: self.password.id(),
-            given: Given::Round(Some(&self.who), Some(weight)),
+            password,
+            given,
         };
         let decision = decide::decide(&self.record, &evidence, &self.policy, now);
         self.record.apply(&decision.events);
@@ -127,7 +157,8 @@ impl Guard {
     /// The end of the wait, if the rhythm is closed for the real password.
     pub fn closed_until(&self, now: Stamp) -> Option<Stamp> {
         let person = self.record.people.get(SOLE)?;
-        person.test(Some(self.password.id()))?.closed_until(now)
+        let known = Some(self.password.id()).filter(|&id| self.record.passwords.has(id));
+        person.test(known)?.closed_until(now)
     }
 
     /// The stack has accepted `call`. With [`Proof::SiteFactor`] this is a whole step-up.

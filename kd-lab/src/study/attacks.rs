@@ -3,20 +3,29 @@
 use std::collections::BTreeMap;
 
 use kd_core::decide::{Answer, Call};
+use kd_rhythm::habits::{Round, Voucher};
 use kd_rhythm::population::Kind;
 use kd_rhythm::sample::Rhythm;
 use kd_rhythm::scoring::{Reason, Verdict};
+use kd_rhythm::time::DAY;
 use rand::RngExt;
+use rand_pcg::Pcg64Mcg;
 
-use super::{Bench, Cases, Turn};
+use super::siege::{Target, patiently};
+use super::{Bench, Cases, Errors, Turn};
 use crate::alter::{self, each_text, retimed};
 use crate::data::Sample;
+use crate::logins::State;
 use crate::template::{Guard, Template, start};
 
 /// The tries that sudo gives the owner.
 const OWNER_TRIES: usize = 3;
 /// The tries before a lockout.
 const IMPOSTOR_TRIES: usize = 5;
+/// How many weeks each script gets at each account, and how many recordings are played.
+const RUNS: usize = 5;
+const RANDOM: &str = "script: random times";
+const POISONED: &str = "one impostor's attempt per login";
 
 /// Whether any of `tries` in a row passes: as the rounds of a running test, or each on its own.
 fn gets_in<'a>(
@@ -72,6 +81,7 @@ pub fn tries(bench: &Bench<'_>, cases: &mut Cases) {
     });
 }
 
+/// Over a week a script tries a new pace in each round, since the same times would score the same.
 pub fn scripts(bench: &Bench<'_>, cases: &mut Cases) {
     let (scripts, mut rng) = (alter::scripts(bench.account), bench.rng());
     bench.baseline(cases);
@@ -80,9 +90,7 @@ pub fn scripts(bench: &Bench<'_>, cases: &mut Cases) {
             cases.case(rank, name).impostor(&turn.judge(sample));
         }
         let random = alter::random(turn.login, &mut rng);
-        cases
-            .case(4, "script: random times")
-            .impostor(&turn.judge(&random));
+        cases.case(4, RANDOM).impostor(&turn.judge(&random));
 
         // Each spoils the owner's own sample, which would otherwise pass.
         let extremes: [fn(Kind, usize, f32) -> f32; 4] = [
@@ -104,41 +112,62 @@ pub fn scripts(bench: &Bench<'_>, cases: &mut Cases) {
                 .impostor(&turn.judge(&sample));
         }
     });
+
+    let mut target = Target::new(bench);
+    target.besiege_by_each(cases.case(0, "as recorded"), patiently);
+    for _ in 0..RUNS {
+        for (rank, (name, sample)) in (1..).zip(&scripts) {
+            target.besiege(cases.case(rank, name), |siege| {
+                siege.persist(0.., |siege, _| {
+                    siege.round(&alter::at_another_pace(sample, &mut rng))
+                })
+            });
+        }
+        target.besiege(cases.case(4, RANDOM), |siege| {
+            siege.persist(0.., |siege, _| {
+                siege.round(&alter::random(&scripts[0].1, &mut rng))
+            })
+        });
+    }
 }
 
-/// The recording is of the last sample that was accepted.
+/// Changes a recording before it is played.
+type Disguise = fn(&[Rhythm], &mut Pcg64Mcg) -> Sample;
+
+const DISGUISES: [(&str, Disguise); 9] = [
+    ("exact", |sample, _| sample.into()),
+    ("holds stripped", |sample, _| {
+        alter::without_releases(sample)
+    }),
+    ("typo added", alter::with_typo),
+    ("1 ms of jitter", |sample, rng| {
+        alter::jittered(sample, 0.001, rng)
+    }),
+    ("3 ms of jitter", |sample, rng| {
+        alter::jittered(sample, 0.003, rng)
+    }),
+    ("10 ms of jitter", |sample, rng| {
+        alter::jittered(sample, 0.01, rng)
+    }),
+    ("20 ms of jitter", |sample, rng| {
+        alter::jittered(sample, 0.02, rng)
+    }),
+    ("40 ms of jitter", |sample, rng| {
+        alter::jittered(sample, 0.04, rng)
+    }),
+    ("a tenth slower", |sample, _| {
+        each_text(sample, |rhythm| retimed(rhythm, |_, _, time| 1.1 * time))
+    }),
+];
+
+/// A single try plays the last sample that was accepted. A week's tries play one of the last few,
+/// disguised afresh for each round.
 pub fn replays(bench: &Bench<'_>, cases: &mut Cases) {
-    let (mut recording, mut rng) = (
-        bench.account.enrollment.last().cloned().unwrap_or_default(),
-        bench.rng(),
-    );
+    let (account, mut rng) = (bench.account, bench.rng());
+    let mut recording = account.enrollment.last().cloned().unwrap_or_default();
     bench.each_turn(|turn| {
-        let stripped = |rhythm: &Rhythm| Rhythm {
-            intervals: rhythm.intervals.clone(),
-            holds: Vec::new(),
-        };
-        let replays = [
-            ("exact", recording.clone()),
-            ("holds stripped", each_text(&recording, stripped)),
-            ("typo added", alter::with_typo(&recording, &mut rng)),
-            (
-                "1 ms of jitter",
-                each_text(&recording, |rhythm| {
-                    alter::jittered(rhythm, 0.001, &mut rng)
-                }),
-            ),
-            (
-                "3 ms of jitter",
-                each_text(&recording, |rhythm| {
-                    alter::jittered(rhythm, 0.003, &mut rng)
-                }),
-            ),
-            (
-                "10 ms of jitter",
-                each_text(&recording, |rhythm| alter::jittered(rhythm, 0.01, &mut rng)),
-            ),
-        ];
-        for (rank, (name, sample)) in (1..).zip(replays) {
+        for (rank, (name, disguise)) in (1..).zip(DISGUISES) {
+            let sample = disguise(&recording, &mut rng);
             cases.case(rank, name).impostor(&turn.judge(&sample));
         }
         let Verdict { refusal, .. } = turn.judge(turn.login);
@@ -150,12 +179,22 @@ pub fn replays(bench: &Bench<'_>, cases: &mut Cases) {
             recording.clone_from(turn.login);
         }
     });
+
+    let mut target = Target::new(bench);
+    let logins = target.past.iter().filter(|_| bench.setup.learns);
+    for recording in account.enrollment.iter().chain(logins).rev().take(RUNS) {
+        for (rank, (name, disguise)) in (1..).zip(DISGUISES) {
+            target.besiege(cases.case(rank, name), |siege| {
+                siege.persist(0.., |siege, _| siege.round(&disguise(recording, &mut rng)))
+            });
+        }
+    }
 }
 
 pub fn poisoning(bench: &Bench<'_>, cases: &mut Cases) {
     let (setup, mut rng) = (bench.setup, bench.rng());
     bench.baseline(cases);
-    let errors = cases.case(1, "one impostor's attempt per login");
+    let errors = cases.case(1, POISONED);
     let mut template = Template::enroll(&setup.models, bench.account);
     for (login, impostors) in bench.account.turns() {
         let judge = |template: &Template, sample| template.weigh(sample).verdict(setup.strictness);
@@ -171,6 +210,30 @@ pub fn poisoning(bench: &Bench<'_>, cases: &mut Cases) {
             template.learn(sample, &judge(&template, sample));
         }
     }
+
+    let mut target = Target::new(bench);
+    target.besiege_by_each(cases.case(0, "as recorded"), patiently);
+    let errors = cases.case(1, POISONED);
+    target.state = poisoned(bench, target.past, errors);
+    target.besiege_by_each(errors, patiently);
+}
+
+/// The account after the owner's logins with `samples`, each followed by an impostor's round that
+/// is learned from if it passes. Those that fail are not held against the next: the worst case.
+fn poisoned(bench: &Bench<'_>, mut samples: &[Sample], errors: &mut Errors) -> State {
+    let (account, setup, mut rng) = (bench.account, bench.setup, bench.rng());
+    let mut state = State::enroll(account, setup);
+    while let Some(login) = state.log_in(samples, setup.learns) {
+        samples = &samples[login.rounds..];
+        errors.fallback.count(login.is_fallback);
+        let poison = account.impostors[rng.random_range(..account.impostors.len())];
+        if setup.learns && state.is_broken_by(&[poison], DAY) {
+            state
+                .template
+                .learn_rounds(&[Round::of(poison)], Voucher::Verdict, state.now);
+        }
+    }
+    state
 }
 
 /// `sample` without the `count` intervals that lie furthest from `usual`.

@@ -3,6 +3,8 @@
 mod attacks;
 mod conditions;
 pub mod correction;
+mod siege;
+mod ways;
 
 use std::collections::BTreeMap;
 
@@ -25,6 +27,12 @@ use super::{data::Sample, progress_bar, report};
 pub enum Study {
     /// The owner's three tries and an impostor's five
     Tries,
+    /// Impostors who hang up, change channel, or give a wrong password or code word
+    Evasion,
+    /// Impostors who try between the owner's logins
+    BetweenLogins,
+    /// Impostors who are judged on one text: after a password change, or under challenge_every
+    OneText,
     /// Scripts that know the texts but not the owner, and extreme timings
     Scripts,
     /// Recordings of samples that the template has seen
@@ -52,11 +60,46 @@ pub enum Study {
 /// The errors of one case.
 #[derive(Clone, Copy, Default)]
 struct Errors {
+    /// Of single tries.
     frr: Rate,
     far: Rate,
+    /// Of owners' whole logins.
+    fallback: Rate,
+    /// Of impostors who get in within a day, and within a week.
+    day: Rate,
+    week: Rate,
 }
 
+/// For each of [`Errors::rates`]: its heading, and the JSON keys of its count and its share.
+const COLUMNS: [(&str, &str, &str); 5] = [
+    ("owners refused", "genuine", "frr"),
+    ("impostors accepted", "impostor", "far"),
+    ("owners' fallbacks", "logins", "fallback"),
+    ("break-ins in a day", "impostors", "break_in"),
+    ("in a week", "impostors", "break_in_week"),
+];
+
 impl Errors {
+    fn rates(&self) -> [Rate; 5] {
+        [self.frr, self.far, self.fallback, self.day, self.week]
+    }
+
+    fn merge(&mut self, other: &Self) {
+        let Self {
+            frr,
+            far,
+            fallback,
+            day,
+            week,
+        } = self;
+        for (total, rate) in [frr, far, fallback, day, week]
+            .into_iter()
+            .zip(other.rates())
+        {
+            *total = total.plus(rate);
+        }
+    }
+
     fn owner(&mut self, verdict: &Verdict) {
         self.frr.count(verdict.refusal.is_some());
     }
@@ -88,11 +131,7 @@ impl Cases {
 
     fn merge(&mut self, other: Self) {
         for (key, errors) in other.0 {
-            let total = self.0.entry(key).or_default();
-            for (total, rate) in [(&mut total.frr, errors.frr), (&mut total.far, errors.far)] {
-                total.hits += rate.hits;
-                total.tries += rate.tries;
-            }
+            self.0.entry(key).or_default().merge(&errors);
         }
     }
 }
@@ -161,6 +200,9 @@ impl Bench<'_> {
         let mut cases = Cases::default();
         match study {
             Study::Tries => attacks::tries(self, &mut cases),
+            Study::Evasion => ways::evasion(self, &mut cases),
+            Study::BetweenLogins => ways::between_logins(self, &mut cases),
+            Study::OneText => ways::one_text(self, &mut cases),
             Study::Scripts => attacks::scripts(self, &mut cases),
             Study::Replays => attacks::replays(self, &mut cases),
             Study::Poisoning => attacks::poisoning(self, &mut cases),
@@ -199,12 +241,12 @@ pub fn run(studies: &[Study], plan: &Plan<'_>, setups: &[Setup], as_json: bool) 
             );
             tables.push(table(&title, &cases));
             objects.extend(cases.0.iter().map(|((_, case), errors)| {
-                let share = |rate: Rate| (rate.tries > 0).then(|| rate.share());
-                json!({
-                    "study": name, "model": model, "case": case,
-                    "genuine": errors.frr.tries, "frr": share(errors.frr),
-                    "impostor": errors.far.tries, "far": share(errors.far),
-                })
+                let mut row = json!({"study": name, "model": model, "case": case});
+                for ((_, count, share), rate) in COLUMNS.into_iter().zip(errors.rates()) {
+                    row[count] = json!(rate.tries);
+                    row[share] = json!((rate.tries > 0).then(|| rate.share()));
+                }
+                row
             }));
         }
     }
@@ -215,19 +257,28 @@ pub fn run(studies: &[Study], plan: &Plan<'_>, setups: &[Setup], as_json: bool) 
     })
 }
 
+/// Has only the columns that some case fills.
 fn table(title: &str, cases: &Cases) -> String {
-    let line = |case: &str, frr: &str, far: &str| {
-        format!("{case:44}  {frr:19}  {far}").trim_end().to_owned() + "\n"
+    let is_filled = |&column: &usize| {
+        cases
+            .0
+            .values()
+            .any(|errors| errors.rates()[column].tries > 0)
     };
-    let cell = |rate: Rate| {
-        if rate.tries > 0 {
-            report::percent(rate)
-        } else {
-            String::new()
-        }
+    let line = |case: &str, cells: [String; 5]| {
+        let cells = (0..COLUMNS.len())
+            .filter(is_filled)
+            .map(|column| format!("  {:19}", cells[column]));
+        format!("{case:44}{}", cells.collect::<String>())
+            .trim_end()
+            .to_owned()
+            + "\n"
     };
-    let rows = cases.0.iter().map(|((_, case), errors)| {
-        line(&format!("  {case}"), &cell(errors.frr), &cell(errors.far))
-    });
-    line(title, "owners refused", "impostors accepted") + &rows.collect::<String>()
+    let cell = |rate: Rate| match rate.tries {
+        0 => String::new(),
+        _ => report::percent(rate),
+    };
+    let rows = cases.0.iter();
+    let rows = rows.map(|((_, case), errors)| line(&format!("  {case}"), errors.rates().map(cell)));
+    line(title, COLUMNS.map(|(heading, ..)| heading.into())) + &rows.collect::<String>()
 }
