@@ -16,7 +16,10 @@ const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
 /// Runs its arguments at a low priority, so that programs on terminals read their keys on time.
 /// Where the kernel shares time between sessions, it is the session's rank that counts.
-const YIELD: &str = r#"{ echo 15 >/proc/self/autogroup; } 2>/dev/null; exec nice -n 15 "$@""#;
+const YIELD: &str = r#"{ echo "$0" >/proc/self/autogroup; } 2>/dev/null; exec nice -n "$0" "$@""#;
+
+/// Says by how much, for a machine whose other work would starve those commands.
+const NICENESS: &str = "KD_SANDBOX_NICE";
 
 /// A file that only a sandbox has.
 const MARK: &str = "/run/sandbox";
@@ -123,6 +126,7 @@ impl Sandbox {
         let program = Path::new("/built/deps").join(program.file_name().unwrap());
         let mut command = sandbox.command("setsid");
         command.arg("--wait").arg(program).stdin(Stdio::null());
+        command.env(NICENESS, niceness());
         match thread::current().name() {
             Some("main") | None => {
                 let status = command.args(env::args().skip(1)).status().unwrap();
@@ -169,7 +173,7 @@ impl Sandbox {
     #[track_caller]
     pub fn run_as(&self, user: &str, script: &str, input: &[u8]) -> Outcome {
         let mut command = self.command("setsid");
-        command.args(["--wait", "sh", "-c", YIELD, "sh"]);
+        command.args(["--wait", "sh", "-c", YIELD, &niceness()]);
         command.args(shell_as(user, script));
         capture(command, input, PATIENCE)
     }
@@ -233,6 +237,14 @@ impl Drop for Sandbox {
             let _ = machine.unshare.wait();
         }
     }
+}
+
+fn niceness() -> String {
+    let parse = |text: String| {
+        text.parse::<u8>()
+            .expect("KD_SANDBOX_NICE must be from 0 to 19")
+    };
+    env::var(NICENESS).map_or(15, parse).to_string()
 }
 
 /// The words that run `script` as `user`, in their home, without asking PAM.
