@@ -71,6 +71,40 @@ impl Attempt {
         self
     }
 
+    /// The same rhythm with another code word of as many keys.
+    #[must_use]
+    pub fn with_code_word(mut self, code_word: impl AsRef<[u8]>) -> Self {
+        self.code_word.text = code_word.as_ref().into();
+        self.fix.text = code_word.as_ref().into();
+        self
+    }
+
+    /// The same rhythm with the code word's last character wrong. Such a round is counted, and
+    /// has no score to weigh on later ones.
+    #[must_use]
+    pub fn with_wrong_code_word(self) -> Self {
+        let mut wrong = self.code_word.text.clone();
+        *wrong.last_mut().unwrap() = b'?';
+        self.with_code_word(wrong)
+    }
+
+    /// The same attempt with `text` typed into the password, before its key number `at`.
+    #[must_use]
+    pub fn with_inserted(mut self, at: usize, text: &str) -> Self {
+        let Line {
+            text: password,
+            rhythm,
+        } = &mut self.password;
+        password.splice(at..at, text.bytes());
+        rhythm
+            .intervals
+            .splice(at..at, text.bytes().map(|_| Some(0.2)));
+        if !rhythm.holds.is_empty() {
+            rhythm.holds.splice(at..at, text.bytes().map(|_| Some(0.1)));
+        }
+        self
+    }
+
     /// The same attempt with each interval replaced by `change(index, seconds)`.
     #[must_use]
     pub fn retimed(mut self, change: impl Fn(usize, f32) -> f32) -> Self {
@@ -157,7 +191,7 @@ pub fn in_turn(rounds: &[Attempt]) -> impl FnMut(&str) -> Option<Vec<u8>> {
     let mut rest = rounds.iter();
     let mut round = rest.next();
     move |prompt| {
-        if prompt.contains(ONCE_MORE) || prompt.contains(ROUND) && !prompt.contains("Round 1 ") {
+        if prompt.contains(ONCE_MORE) || prompt.contains(ROUND) {
             round = rest.next();
         }
         round?.reply(prompt)
@@ -201,6 +235,41 @@ impl Pty {
             self.send_line(line);
         }
         self.expect("Round 1 of");
+    }
+
+    /// Types the rounds of an enrollment, with a challenge wherever one comes. `end` follows them.
+    #[track_caller]
+    pub fn type_enrollment(&mut self, rounds: &[Attempt], end: &str) {
+        for round in rounds {
+            self.type_round(round);
+            if self.peek(&[FIX, ROUND, end]) == 0 {
+                self.fix(round);
+            }
+        }
+        self.expect(end);
+    }
+
+    /// Gives an invitation, then the code word and as many of `rounds` as are asked for.
+    #[track_caller]
+    pub fn take_up(&mut self, invitation: &str, rounds: &[Attempt]) {
+        let Attempt {
+            password,
+            code_word,
+            ..
+        } = &rounds[0];
+        self.expect(PASSWORD);
+        self.send_line([invitation.as_bytes(), b" ", &password.text].concat());
+        let mut rounds = rounds.iter();
+        loop {
+            match self.peek(&[CODE_WORD, ROUND, "$ ", "# "]) {
+                0 => {
+                    self.expect(CODE_WORD);
+                    self.send_line(&code_word.text);
+                }
+                1 => self.type_round(rounds.next().unwrap()),
+                _ => return,
+            }
+        }
     }
 
     /// Types the password and the code word.

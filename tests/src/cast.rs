@@ -47,6 +47,18 @@ impl Default for Rule {
     }
 }
 
+impl Rule {
+    /// For a test that types the enrollment, and then a few logins.
+    pub fn short() -> Self {
+        Self {
+            enrolled: kd_core::enrollment::MIN_SAMPLES,
+            attempts: 6,
+            each_text_alone: false,
+            ..Self::default()
+        }
+    }
+}
+
 /// The people of one test. Each attempt is handed out once, since a repeat would be a replay.
 pub struct Cast {
     /// The owner's enrollment.
@@ -75,14 +87,7 @@ impl Cast {
 
     /// From the real people of the CMU set if the data is there, and else from synthetic typists.
     pub fn by(rule: &Rule) -> Self {
-        if people::have_data() {
-            Self::among(&people::cmu(), rule)
-        } else {
-            Self::among(
-                &people::synthetic(people::PASSWORD, people::CODE_WORD),
-                rule,
-            )
-        }
+        Self::among(&people::usual(), rule)
     }
 
     /// Synthetic typists, for texts that no real person typed.
@@ -138,6 +143,37 @@ impl Cast {
     /// The owner's next attempt.
     pub fn owner(&self) -> Attempt {
         self.owner[self.used[0].fetch_add(1, Ordering::Relaxed)].clone()
+    }
+
+    /// Two rounds that let the owner into a new template only together. For the default rule.
+    pub fn two_rounds(&self) -> [Attempt; 2] {
+        let rule = Rule {
+            each_text_alone: false,
+            ..Rule::default()
+        };
+        let (judge, now) = (Judge::new(&self.enrollment, &rule), Stamp::now());
+        let (usual, best) = (&self.owner[0], &self.owner[self.owner.len() - 1]);
+        let unsteady = (1..200).map(|step| {
+            let stretch = 1.0 + 0.02 * step as f32;
+            let change = |index: usize, time: f32| time * [stretch, 1.0][index % 2];
+            usual.clone().retimed(change)
+        });
+        let mut doubtful = unsteady.filter(|first| {
+            judge.always(first, |evidence| {
+                let tally = Test::default().tally(evidence, Strictness::Lenient, now);
+                let mut test = Test::default();
+                test.apply(&test.counting(Sitting::default(), Some(tally.score), now));
+                let passes =
+                    |it: &Evidence| test.tally(it, Strictness::default(), now).doubt.is_none();
+                tally.doubt == Some(Reason::Rhythm) && judge.always(best, passes)
+            })
+        });
+        [
+            doubtful
+                .next()
+                .expect("no round of the owner is just doubtful"),
+            best.clone(),
+        ]
     }
 
     /// The impostor's next attempt. These start over, since a refused one is not remembered.

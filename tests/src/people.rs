@@ -25,6 +25,43 @@ pub fn have_data() -> bool {
     built::data().join(FILE).exists()
 }
 
+/// The real people of the CMU set if the data is there, and else synthetic typists.
+pub fn usual() -> Vec<Person> {
+    match have_data() {
+        true => cmu(),
+        false => synthetic(PASSWORD, CODE_WORD),
+    }
+}
+
+/// The first line of a file in the field format.
+pub const FIELD_HEADING: &str = "subject,typist,rep,text,key,down_ms,up_ms\n";
+
+/// The rows of that format for one typist's `attempts` at one subject's account.
+pub fn field_rows(subject: usize, typist: usize, attempts: &[Attempt]) -> String {
+    let mut rows = String::new();
+    for (repetition, attempt) in attempts.iter().enumerate() {
+        for (text, line) in [
+            ("password", &attempt.password),
+            ("code-word", &attempt.code_word),
+        ] {
+            let mut down = 0.0;
+            for (index, (pause, key)) in line.presses().into_iter().enumerate() {
+                down += f64::from(pause) * 1e3;
+                let hold = line.rhythm.holds.get(index).copied().flatten();
+                let up = hold.map_or(String::new(), |hold| {
+                    (down + f64::from(hold) * 1e3).to_string()
+                });
+                let key = String::from_utf8(key)
+                    .unwrap()
+                    .replace('\r', "enter")
+                    .replace(' ', "space");
+                rows += &format!("{subject},{typist},{repetition},{text},{key},{down},{up}\n");
+            }
+        }
+    }
+    rows
+}
+
 /// Synthetic typists.
 pub fn synthetic(password: &[u8], code_word: &[u8]) -> Vec<Person> {
     (1..=30)

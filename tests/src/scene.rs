@@ -96,8 +96,13 @@ impl Scene {
     /// The usual scene from within, as with [`Sandbox::inside`].
     pub fn inside(body: impl FnOnce(&Self)) {
         Sandbox::inside(Sandbox::installed, |sandbox| {
-            body(&Self::on(sandbox.here(), Cast::usual()))
+            body(&Self::within(sandbox, Cast::usual()))
         });
+    }
+
+    /// On the `sandbox` that this process is in.
+    pub fn within(sandbox: &Sandbox, cast: Cast) -> Self {
+        Self::on(sandbox.here(), cast)
     }
 
     /// Tries the owner's account at `door`, on a new terminal. Says whether that gave a shell.
@@ -151,6 +156,24 @@ impl Scene {
             .sum()
     }
 
+    /// The end of the wait, if the rhythm is closed for the current password.
+    pub fn closed_until(&self) -> Option<Stamp> {
+        let person = self.person();
+        person
+            .test(self.record().passwords.current())?
+            .closed_until(Stamp::now())
+    }
+
+    /// The owner's template file, to [restore](Scene::restore) later.
+    pub fn snapshot(&self) -> Vec<u8> {
+        std::fs::read(self.sandbox.store().template_path(OWNER).unwrap()).unwrap()
+    }
+
+    /// Takes the owner's record back to a [snapshot](Scene::snapshot).
+    pub fn restore(&self, snapshot: &[u8]) {
+        std::fs::write(self.sandbox.store().template_path(OWNER).unwrap(), snapshot).unwrap();
+    }
+
     /// Has an impostor's rounds forgotten, which would weigh on the owner's next login.
     pub fn unlock(&self) {
         self.sandbox.unlock(OWNER);
@@ -186,6 +209,27 @@ impl Sandbox {
     /// Replaces the module's configuration.
     pub fn configure(&self, toml: &str) {
         self.write(kd_core::config::DEFAULT_PATH, toml);
+    }
+
+    /// What `kd-enroll` prints for `arguments` and `--json`.
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> serde_json::Value {
+        serde_json::from_str(&self.sh(&format!("kd-enroll {arguments} --json 2>/dev/null")))
+            .unwrap()
+    }
+
+    /// Makes `folder` a store in which `user0`, `user1` and so on have the owner's template.
+    pub fn populate(&self, folder: &str, count: usize) {
+        self.sh(&format!("mkdir -pm 700 {folder}"));
+        let mut template = self.store().read(OWNER).unwrap().unwrap();
+        template.local.uid.value = None;
+        let store = Files::new(Some(&self.path(folder)));
+        for number in 0..count {
+            template.user = format!("user{number}");
+            let path = store.template_path(&template.user).unwrap();
+            std::fs::write(path, template.to_bytes().unwrap()).unwrap();
+        }
+        self.sh(&format!("chmod -R go= {folder}"));
     }
 
     /// Does what `kd-enroll unlock` does, without starting a program.

@@ -155,8 +155,5 @@ fn the_role_installs_configures_and_merges_while_become_keeps_working() {
         "truncate -s -9 /var/lib/pam_keystroke/{OWNER}.template"
     ));
     let (succeeded, text) = fleet.play(&settings, &["--tags", "pam_keystroke_sync"]);
-    assert!(
-        !succeeded && text.contains("its timing is damaged"),
-        "{text}"
-    );
+    assert!(!succeeded && text.contains("which is damaged"), "{text}");
 }

@@ -77,7 +77,7 @@ fn set_password(sandbox: &Sandbox, user: &str, password: &[u8]) {
 }
 
 #[track_caller]
-fn enters(sandbox: &Sandbox, name: &str, attempt: &Attempt) -> bool {
+fn su_admits(sandbox: &Sandbox, name: &str, attempt: &Attempt) -> bool {
     let mut pty = Door::Su.knock(sandbox, &format!("'{name}'"));
     pty.log_in(attempt);
     pty.got_shell()
@@ -90,7 +90,7 @@ fn enroll(sandbox: &Sandbox, name: &str, cast: &Cast) {
         &format!("kd-enroll enroll '{name}' --samples {SAMPLES}"),
     );
     pty.choose_texts(cast.password(), cast.code_word());
-    cast.enrollment.iter().for_each(|round| pty.log_in(round));
+    pty.type_enrollment(&cast.enrollment, "trial login");
     pty.log_in(&cast.owner());
     if pty.peek(&["more rounds?", "is enrolled."]) == 0 {
         pty.send_line("n");
@@ -116,20 +116,18 @@ fn a_directory_user_enrolls_logs_in_by_any_name_and_survives_a_change_in_the_dir
         assert!(takes_password(&sandbox, "login", "b", "not enrolled"));
 
         for name in ["a", "a@dom", r"DOM\a"] {
-            assert!(!enters(&sandbox, name, &cast.impostor()), "{name}");
-            assert!(enters(&sandbox, name, &cast.owner()), "{name}");
+            assert!(su_admits(&sandbox, name, &cast.owner()), "{name}");
+            assert!(!sandbox.admits(name, &cast.impostor()), "{name}");
+            sandbox.unlock("a");
         }
         assert_eq!(sandbox.store().users().unwrap(), ["a"]);
 
         let new_password: Vec<u8> = cast.password().iter().rev().copied().collect();
         set_password(&sandbox, "a", &new_password);
-        assert!(!enters(&sandbox, "a", &cast.owner()), "the old password");
-        assert!(!enters(
-            &sandbox,
-            "a",
-            &cast.impostor().with_password(&new_password)
-        ));
-        assert!(enters(
+        assert!(!sandbox.admits("a", &cast.owner()), "the old password");
+        assert!(!sandbox.admits("a", &cast.impostor().with_password(&new_password)));
+        sandbox.unlock("a");
+        assert!(su_admits(
             &sandbox,
             "a",
             &cast.owner().with_password(&new_password)

@@ -1,8 +1,9 @@
 //! Full disks, read-only disks, and a process killed in the middle of a write.
 
-use kd_core::ledger::Ledger;
 use std::fs;
 
+use kd_core::dialogue::ONCE_MORE;
+use kd_core::ledger::Ledger;
 use kd_core::ledger::files::DEFAULT_PATH;
 use kd_core::record::{RECOVERY_CODES, SOLE};
 use kd_tests::host::SUCCESS;
@@ -16,25 +17,35 @@ fn break_disk(scene: &Scene, fault: &str) {
     ));
 }
 
+const FILL: &str = "cat /dev/zero >>/var/lib/pam_keystroke/filler 2>/dev/null || true";
+const EMPTY: &str = "rm /var/lib/pam_keystroke/filler";
+const READ_ONLY: &str = "mount -o remount,ro /var/lib/pam_keystroke";
+const WRITABLE: &str = "mount -o remount,rw /var/lib/pam_keystroke";
+const READ_ONLY_RUN: &str = "mount -o remount,ro /run";
+const WRITABLE_RUN: &str = "mount -o remount,rw /run";
+
+/// Runs `fault` again before each login, as whatever fills a disk takes any block that comes free.
 fn still_lets_the_owner_in_and_counts(fault: &str, mend: &str) {
     Scene::inside(|scene| {
         break_disk(scene, fault);
-        let path = scene.sandbox.store().template_path(OWNER).unwrap();
-        let stored = fs::read(&path).unwrap();
-        let owner_enters = || Host::sshd(OWNER, &scene.cast.owner()).log_in() == SUCCESS;
-
-        assert!(owner_enters());
-        assert_eq!(scene.plain_login(OWNER, &scene.recovery_line(0)), SUCCESS);
-        assert_ne!(scene.plain_login(OWNER, &scene.recovery_line(0)), SUCCESS);
+        let stored = scene.snapshot();
+        let code_works = || {
+            scene.sandbox.sh(fault);
+            scene.plain_login(OWNER, &scene.recovery_line(0)) == SUCCESS
+        };
+        assert!(scene.admits(&scene.cast.owner()));
+        assert!(code_works() && !code_works());
         for _ in 0..TRIES {
-            assert_ne!(Host::sshd(OWNER, &scene.cast.impostor()).log_in(), SUCCESS);
+            scene.sandbox.sh(fault);
+            assert!(!scene.admits(&scene.cast.impostor()));
         }
-        assert!(!owner_enters(), "the lock must hold");
-        assert_eq!(fs::read(&path).unwrap(), stored);
+        let is_locked = || !scene.admits(&scene.cast.owner()) && scene.closed_until().is_some();
+        assert!(is_locked(), "the lock must hold");
+        assert_eq!(scene.snapshot(), stored);
 
         scene.sandbox.sh(mend);
-        assert!(!owner_enters(), "the lock must outlast the fault");
-        assert_eq!(scene.sandbox.sh("find /run/pam_keystroke -type f"), "");
+        assert!(is_locked(), "the lock must outlast the fault");
+        assert_eq!(scene.sandbox.store().waiting(), [""; 0]);
         assert_eq!(scene.codes_left(), RECOVERY_CODES - 1);
     });
 }
@@ -42,32 +53,43 @@ fn still_lets_the_owner_in_and_counts(fault: &str, mend: &str) {
 #[test]
 #[ignore = "needs the sandbox"]
 fn a_full_disk() {
-    let filler = format!("{DEFAULT_PATH}/filler");
+    still_lets_the_owner_in_and_counts(FILL, EMPTY);
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_full_disk_and_an_unwritable_run() {
     still_lets_the_owner_in_and_counts(
-        &format!("! cat /dev/zero > {filler}"),
-        &format!("rm {filler}"),
+        &format!("{FILL}; {READ_ONLY_RUN}"),
+        &format!("{EMPTY}; {WRITABLE_RUN}"),
     );
 }
 
 #[test]
 #[ignore = "needs the sandbox"]
 fn a_read_only_disk() {
-    let remount = |mode| format!("mount -o remount,{mode} {DEFAULT_PATH}");
-    still_lets_the_owner_in_and_counts(&remount("ro"), &remount("rw"));
+    still_lets_the_owner_in_and_counts(READ_ONLY, WRITABLE);
 }
 
 #[test]
 #[ignore = "needs the sandbox"]
-fn with_nowhere_at_all_to_write_the_owner_still_gets_in() {
+fn what_can_be_counted_nowhere_is_refused_and_shows_nothing() {
     Scene::inside(|scene| {
-        let no_spill =
-            "mkdir /run/pam_keystroke; mount -t tmpfs -o ro,mode=700 none /run/pam_keystroke";
-        break_disk(
-            scene,
-            &format!("mount -o remount,ro {DEFAULT_PATH}; {no_spill}"),
-        );
-        assert_eq!(Host::sshd(OWNER, &scene.cast.owner()).log_in(), SUCCESS);
-        assert_ne!(Host::sshd(OWNER, &scene.cast.impostor()).log_in(), SUCCESS);
+        break_disk(scene, &format!("{READ_ONLY}; {READ_ONLY_RUN}"));
+        for _ in 0..3 {
+            assert_ne!(scene.plain_login(OWNER, &scene.recovery_line(0)), SUCCESS);
+        }
+        let [owner, impostor] = [scene.cast.owner(), scene.cast.impostor()].map(|attempt| {
+            let mut host = Host::sshd(OWNER, &attempt);
+            assert_ne!(host.log_in(), SUCCESS);
+            assert_eq!(host.times_said(ONCE_MORE), 0);
+            host.messages().to_vec()
+        });
+        assert_eq!(owner, impostor);
+        assert!(scene.sandbox.syslog().contains("Read-only file system"));
+
+        scene.sandbox.sh(&format!("{WRITABLE}; {WRITABLE_RUN}"));
+        assert_eq!(scene.plain_login(OWNER, &scene.recovery_line(0)), SUCCESS);
     });
 }
 
@@ -81,14 +103,14 @@ fn sigkill_at_any_step_of_a_write_leaves_a_whole_template() {
         store.read(OWNER).unwrap().unwrap(),
     );
     let line = [&scene.recovery_line(0)[..], b"\n"].concat();
-    let paths = ["", "/owner.template", "/owner.template.new"]
-        .map(|file| format!("-P {DEFAULT_PATH}{file}"))
-        .join(" ");
+    let in_store = format!("-P {DEFAULT_PATH} -P {DEFAULT_PATH}/owner.template");
 
     let mut seen = std::collections::BTreeSet::new();
     for call in [
         "/^open", "flock", "/^unlink", "fchmod", "write", "fsync", "/^rename",
     ] {
+        // The libraries are opened too.
+        let paths = if call == "/^open" { &in_store } else { "" };
         // A login with a recovery code writes twice: to charge the code, and to spend it.
         let kills = (1..).take_while(|nth| {
             fs::write(&path, original.to_bytes().unwrap()).unwrap();

@@ -3,8 +3,9 @@
 
 use std::thread;
 
+use kd_core::dialogue::ONCE_MORE;
 use kd_tests::attempt::{CODE_WORD, FIX, PASSWORD};
-use kd_tests::{Attempt, OWNER, Pty, Scene, undisturbed};
+use kd_tests::{Attempt, OWNER, Pty, ROUNDS, Scene, undisturbed};
 
 /// Who runs which program. Each leaves the file /tmp/in if it lets the caller in.
 const PROGRAMS: [(&str, &str); 3] = [
@@ -13,8 +14,8 @@ const PROGRAMS: [(&str, &str); 3] = [
     (OWNER, "doas mkdir /tmp/in"),
 ];
 
-/// Answers whichever of the three prompts come, and says whether that got in.
-fn enters(scene: &Scene, user: &str, command: &str, attempt: &Attempt) -> bool {
+/// Answers whichever prompts come in that many `rounds`, and says whether that got in.
+fn enters(scene: &Scene, user: &str, command: &str, attempt: &Attempt, rounds: usize) -> bool {
     const END: &str = "it ended";
     let mut pty = Pty::spawn(&scene.sandbox, user, &format!("({command}); echo {END}"));
     // If the module cannot even be loaded, pam_unix asks in the program's own words.
@@ -34,7 +35,12 @@ fn enters(scene: &Scene, user: &str, command: &str, attempt: &Attempt) -> bool {
     if comes(&mut pty, FIX) {
         pty.fix(attempt);
     }
-    pty.peek(&[END, "Sorry"]);
+    for round in 1.. {
+        if !comes(&mut pty, ONCE_MORE) || round == rounds {
+            break;
+        }
+        pty.type_round(attempt);
+    }
     scene.sandbox.run("rmdir /tmp/in").code == 0
 }
 
@@ -44,20 +50,20 @@ fn gives_no_free_try(wrappers: &[&str]) {
     let check = |wrapper: &str, (user, program): (&str, &str)| {
         let (scene, command) = (Scene::usual(), wrapper.replace("PROGRAM", program));
         assert!(
-            !enters(&scene, user, &command, &scene.cast.impostor()),
+            !enters(&scene, user, &command, &scene.cast.impostor(), 1),
             "{command}"
         );
         if scene.refusals() != 1 {
             assert!(
-                !enters(&scene, user, &command, &scene.cast.owner()),
+                !enters(&scene, user, &command, &scene.cast.owner(), ROUNDS),
                 "a free try: {command}"
             );
         }
-        let loose = scene.sandbox.sh("find /var/lib/pam_keystroke -mindepth 1 ! -name '*.new' ! '(' -user root -perm 600 ')' -ls");
+        let loose = scene.sandbox.sh("find /var/lib/pam_keystroke ! -user root -o -perm /077 -o -type f ! -perm 600 ! -path '*/drafts/*'");
         assert_eq!(loose, "", "{command}");
         // Nothing is left that harms the next login.
         assert!(
-            enters(&scene, user, program, &scene.cast.owner()),
+            enters(&scene, user, program, &scene.cast.owner(), ROUNDS),
             "after {command}"
         );
     };

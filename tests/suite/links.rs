@@ -8,7 +8,7 @@ use kd_core::scoring::{self, Memory, Profile, Strictness};
 use kd_terminal::editor::Editor;
 use kd_terminal::keys::Input;
 use kd_tests::attempt::Line;
-use kd_tests::people::{self, CODE_WORD, ENROLLMENT, PASSWORD};
+use kd_tests::people::{self, ENROLLMENT, PASSWORD};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
@@ -73,10 +73,7 @@ fn through(link: &Link, line: &Line, rng: &mut Pcg64Mcg) -> Rhythm {
 
 #[test]
 fn a_laggy_or_mildly_bursty_link_stays_usable() {
-    let people = match people::have_data() {
-        true => people::cmu(),
-        false => people::synthetic(PASSWORD, CODE_WORD),
-    };
+    let people = people::usual();
     let (keys, mut rng) = (Key::of(PASSWORD), Pcg64Mcg::seed_from_u64(1));
     // Per link: owners asked to type again, owners refused, and impostors accepted.
     let mut counts = [[0_u32; 3]; LINKS.len()];

@@ -3,14 +3,16 @@
 use std::thread;
 
 use kd_core::console::Channel;
+use kd_core::dialogue::ONCE_MORE;
 use kd_tests::attempt::{CODE_WORD, FIX, PASSWORD};
-use kd_tests::{Cast, Door, OWNER, Pty, Sandbox, Scene, undisturbed};
+use kd_tests::{Attempt, Cast, Door, OWNER, Pty, Sandbox, Scene, undisturbed};
 
 fn guards(door: Door, scene: &Scene) {
     let cast = &scene.cast;
     assert!(scene.enters(door, &cast.owner()));
     assert!(!scene.enters(door, &cast.impostor()));
     assert_eq!(scene.verdicts(), ["accepted: rhythm", "refused: rhythm"]);
+    scene.unlock();
     assert!(!scene.enters(door, &cast.owner().with_wrong_password()));
     assert!(scene.enters(door, &cast.owner()));
 }
@@ -54,9 +56,11 @@ fn sudo_rs_admits_only_the_owner() {
 fn both_sudos_offer_another_try_after_a_refusal() {
     undisturbed(|| {
         let scene = debian_13();
+        let fresh = scene.snapshot();
         for door in [Door::Sudo, Door::SudoRs] {
+            scene.restore(&fresh);
             let mut pty = door.knock(&scene.sandbox, OWNER);
-            pty.log_in(&scene.cast.owner().retimed(|_, seconds| 3.0 * seconds + 0.1));
+            pty.log_in(&scene.cast.impostor());
             assert!(!pty.got_shell());
             pty.expect("recovery code");
             pty.expect(PASSWORD);
@@ -72,10 +76,11 @@ fn the_login_shells_of_su_and_sudo_are_guarded_too() {
     undisturbed(|| {
         let scene = Scene::usual();
         for (caller, command) in [(OWNER, "sudo -i"), ("nobody", "su - owner")] {
-            let pty = Pty::spawn(&scene.sandbox, caller, command);
-            assert!(!scene.enters_on(pty, &scene.cast.impostor()));
+            let mut pty = Pty::spawn(&scene.sandbox, caller, command);
+            pty.log_in(&scene.cast.impostor());
+            pty.expect(ONCE_MORE);
         }
-        assert_eq!(scene.verdicts(), ["refused: rhythm"; 2]);
+        assert_eq!(scene.refusals(), 2);
     });
 }
 
@@ -127,6 +132,7 @@ fn only_a_login_that_the_whole_stack_accepts_is_learned_from() {
         let best = scene.cast.owner();
         assert!(!scene.enters(Door::Su, &best.clone().with_wrong_password()));
         assert_eq!(enrollment(), before);
+        scene.unlock();
 
         let mut pty = Door::Su.knock(&scene.sandbox, OWNER);
         pty.log_in(&best);
@@ -144,12 +150,14 @@ fn after_a_confident_login_the_password_can_suffice_until_it_fails() {
         let scene = Scene::usual();
         scene.sandbox.configure("challenge_every = \"8h\"");
         assert!(scene.enters(Door::Sudo, &scene.cast.owner()));
-        for (attempt, enters) in [(scene.cast.owner(), true), (scene.cast.impostor(), false)] {
+        let with_password = |attempt: Attempt| {
             let mut pty = Door::Sudo.knock(&scene.sandbox, OWNER);
             pty.type_at(PASSWORD, &attempt.password);
-            assert_eq!(pty.got_shell(), enters);
-        }
-        assert!(!scene.enters(Door::Sudo, &scene.cast.impostor()));
+            pty
+        };
+        assert!(with_password(scene.cast.owner()).got_shell());
+        with_password(scene.cast.impostor()).expect(ONCE_MORE);
+        with_password(scene.cast.owner()).expect(CODE_WORD);
     });
 }
 
@@ -188,7 +196,7 @@ fn a_user_needs_no_home() {
         let scene = Scene::usual();
         scene.sandbox.sh("rm -r /home/owner");
         assert!(scene.enters(Door::Login, &scene.cast.owner()));
-        assert!(!scene.enters(Door::Sudo, &scene.cast.impostor()));
+        assert!(!scene.sandbox.admits(OWNER, &scene.cast.impostor()));
         scene.sandbox.sh("test ! -e /home/owner");
     });
 }

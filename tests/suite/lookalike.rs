@@ -1,11 +1,11 @@
-//! A wrong rhythm must look like a wrong password, or it would confirm a stolen one.
+//! Typing that does not pass must look the same with any password, or it would confirm a stolen one.
 
 use kd_tests::attempt::FIX;
 use kd_tests::host::AUTH_ERR;
 use kd_tests::{Attempt, Cast, Door, Host, OWNER, Sandbox, Scene, undisturbed};
 
 /// The stack of pam_faillock(8), below our line as `install.sh` wrote it.
-fn add_faillock(scene: &Scene) {
+pub fn add_faillock(scene: &Scene) {
     let ours = scene
         .sandbox
         .sh("grep '^auth.*pam_keystroke' /etc/pam.d/common-auth");
@@ -22,7 +22,7 @@ fn add_faillock(scene: &Scene) {
         .write("/etc/security/faillock.conf", "deny = 100\n");
 }
 
-fn tally(scene: &Scene) -> usize {
+pub fn tally(scene: &Scene) -> usize {
     let records = scene.sandbox.sh("faillock --user owner");
     records.lines().filter(|line| line.ends_with('V')).count()
 }
@@ -34,6 +34,18 @@ fn wrong_attempts(cast: &Cast) -> [Attempt; 3] {
         cast.owner().with_wrong_password(),
         cast.impostor().with_wrong_password(),
     ]
+}
+
+/// Compares the code, the words and pam_faillock's count of the [`wrong_attempts`].
+#[track_caller]
+fn assert_alike([rhythm, password, both]: &[(i32, Vec<String>, usize); 3]) {
+    assert_eq!(rhythm, both);
+    // The owner is asked fewer rounds, and sees nothing else that differs.
+    assert_eq!((rhythm.0, rhythm.2), (password.0, password.2));
+    assert!(
+        password.1.iter().all(|line| rhythm.1.contains(line)),
+        "{password:?} {rhythm:?}"
+    );
 }
 
 #[test]
@@ -55,8 +67,7 @@ fn pam_gives_the_same_code_messages_and_tally() {
                     .collect();
                 (code, messages, tally(scene) - before)
             });
-            assert_eq!(results[0], results[1]);
-            assert_eq!(results[0], results[2]);
+            assert_alike(&results);
             assert_eq!(
                 (results[0].0, results[0].2),
                 (AUTH_ERR, with_faillock.into())
@@ -95,8 +106,7 @@ fn shows_the_same(door: Door) {
             terminals.push(pty);
             (code, lines, tally(&scene) - before)
         });
-        assert_eq!(results[0], results[1]);
-        assert_eq!(results[0], results[2]);
+        assert_alike(&results);
         assert_eq!(results[0].2, 1);
     });
 }

@@ -3,12 +3,12 @@
 use std::sync::Barrier;
 use std::thread;
 
-use kd_tests::TRIES;
+use kd_core::running::BUDGET;
 use kd_tests::attempt::FIX;
 use kd_tests::host::{Item, SUCCESS};
-use kd_tests::{Attempt, Host, OWNER, Scene};
+use kd_tests::{Attempt, Host, OWNER, Pty, ROUNDS, Scene, TRIES, wait_for};
 
-/// Runs each attempt from a host of its own, all with their last Enter at the same moment.
+/// Runs each attempt from a host of its own, all ending their first round at the same moment.
 fn together(attempts: &[Attempt]) -> Vec<bool> {
     let last_enter = &Barrier::new(attempts.len());
     thread::scope(|scope| {
@@ -42,40 +42,35 @@ fn alone(scene: &Scene) {
     );
 }
 
-fn mixed(scene: &Scene, bad: usize) -> Vec<Attempt> {
-    let good = scene.cast.owner.iter().cycle().take(50 - bad).cloned();
-    (0..bad)
-        .map(|_| scene.cast.impostor())
-        .chain(good)
-        .collect()
-}
-
 #[test]
 #[ignore = "needs the sandbox"]
 fn fifty_at_once_count_exactly_and_good_ones_lock_nothing() {
     Scene::inside(|scene| {
         alone(scene);
-        let entered = together(&mixed(scene, TRIES - 1));
+        // With the right password, their rounds would rightly weigh on the owner's.
+        let bad = (1..TRIES).map(|_| scene.cast.impostor().with_wrong_password());
+        let good = scene.cast.owner.iter().cycle().cloned();
+        let entered = together(&bad.chain(good).take(50).collect::<Vec<_>>());
         assert_eq!(
             entered,
             (0..50).map(|index| index >= TRIES - 1).collect::<Vec<_>>()
         );
-        assert_eq!((scene.refusals(), scene.verdicts().len()), (TRIES - 1, 50));
+        assert_eq!(
+            (scene.refusals(), scene.verdicts().len()),
+            ((TRIES - 1) * ROUNDS, 50)
+        );
     });
 }
 
 #[test]
 #[ignore = "needs the sandbox"]
-fn opening_many_prompts_first_wins_no_extra_tries() {
+fn opening_many_prompts_first_wins_no_extra_rounds() {
     Scene::inside(|scene| {
         alone(scene);
-        assert!(!together(&mixed(scene, 25))[..25].contains(&true));
-        let judged = scene
-            .verdicts()
-            .iter()
-            .filter(|verdict| *verdict == "refused: rhythm")
-            .count();
-        assert_eq!(judged, TRIES);
+        let attempts: Vec<_> = (0..25).map(|_| scene.cast.impostor()).collect();
+        assert!(!together(&attempts).contains(&true));
+        assert_eq!(scene.refusals(), BUDGET);
+        assert!(scene.closed_until().is_some());
     });
 }
 
@@ -99,26 +94,45 @@ fn one_recovery_code_given_ten_times_at_once_works_once() {
 #[test]
 #[ignore = "needs the sandbox"]
 fn a_clock_set_back_or_forward_neither_frees_an_impostor_nor_bars_the_owner_for_long() {
-    let scene = Scene::usual();
-    let enters = |offset: &str, attempt: &Attempt| {
-        let login = format!("faketime -f {offset} pamtester sshd owner authenticate");
-        scene
-            .sandbox
-            .run_as("root", &login, &attempt.replies())
-            .code
-            == 0
-    };
-    for _ in 0..TRIES {
-        assert!(!enters("+365d", &scene.cast.impostor()));
-    }
-    assert!(
-        !enters("+0", &scene.cast.owner()),
-        "setting the clock back must not end the lock"
-    );
-    assert!(!enters("+14m", &scene.cast.owner()));
-    assert!(
-        enters("+25m", &scene.cast.owner()),
-        "nor make it last a year"
-    );
-    assert!(enters("-365d", &scene.cast.owner()));
+    const YEAR: i32 = 365 * 24 * 60;
+    Scene::inside(|scene| {
+        let enters = |minutes| {
+            scene
+                .sandbox
+                .admits_after(minutes, OWNER, &scene.cast.owner())
+        };
+        scene.close_with(|| scene.cast.impostor().with_wrong_code_word());
+        assert!(
+            !enters(-YEAR),
+            "setting the clock back must not end the lock"
+        );
+        assert!(!enters(14 - YEAR));
+        assert!(enters(25 - YEAR), "nor make it last a year");
+        assert!(enters(-2 * YEAR));
+    });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_stopped_process_that_holds_the_lock_keeps_nobody_out_and_undoes_nothing() {
+    Scene::inside(|scene| {
+        let sandbox = &scene.sandbox;
+        assert!(scene.admits(&scene.cast.owner()));
+        sandbox.write("/root/line", [&scene.recovery_line(0)[..], b"\n"].concat());
+        let login = "echo $$-; exec strace -D -o /root/calls -e trace=fsync -e inject=fsync:signal=STOP:when=1 \
+                     pamtester sshd owner authenticate </root/line";
+        let mut stopped = Pty::spawn(sandbox, "root", login);
+        let process = stopped.expect("-");
+        wait_for("the login to stop", || {
+            (sandbox.run("grep 'stopped by SIGSTOP' /root/calls").code == 0).then_some(())
+        });
+        sandbox.sh("! flock --nonblock /var/lib/pam_keystroke/owner.template true || exit 1");
+
+        assert!(scene.admits(&scene.cast.owner()));
+        assert!(!scene.admits(&scene.cast.impostor()));
+        sandbox.sh(&format!("kill -CONT {process}"));
+        assert_eq!(stopped.finish().code, 0);
+        assert_eq!(scene.refusals(), ROUNDS);
+        assert_eq!(scene.enrollment().samples, scene.cast.enrollment.len() + 2);
+    });
 }

@@ -1,6 +1,7 @@
 //! Recovery codes: each skips the rhythm once, and never the password.
 
 use kd_tests::attempt::PASSWORD;
+use kd_tests::host::SUCCESS;
 use kd_tests::{Door, OWNER, Pty, Scene};
 
 fn enters(scene: &Scene, door: Door, line: &[u8]) -> bool {
@@ -125,4 +126,19 @@ pub fn change_password(pty: &mut Pty, old: &[u8], new: &[u8]) {
         pty.expect(prompt);
         pty.send_line(line);
     }
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn codes_that_were_tried_on_a_locked_account_are_counted_as_they_work() {
+    Scene::inside(|scene| {
+        let works = |code: &usize| scene.plain_login(OWNER, &scene.recovery_line(*code)) == SUCCESS;
+        let counted = || scene.sandbox.json("status owner")["codes_left"].clone();
+        scene.sandbox.sh("usermod -L owner");
+        assert_eq!((0..6).filter(works).count(), 0);
+        scene.sandbox.sh("usermod -U owner");
+        let promised = counted();
+        assert_eq!(promised, (0..8).filter(works).count());
+        assert!(promised.as_u64() >= Some(2) && counted() == 0);
+    });
 }

@@ -56,18 +56,11 @@ fn log_in(sandbox: &Sandbox, attempt: &Attempt) -> Option<String> {
     sudo(sandbox, |pty| pty.log_in(attempt))
 }
 
-/// Answers the first prompt with a one-time code, then any prompts for a new code word.
+/// Checks that the impostor is refused, and has their rounds forgotten.
 #[track_caller]
-fn give_code(sandbox: &Sandbox, code: &Value, password: &[u8], code_word: Option<&[u8]>) -> bool {
-    let shown = sudo(sandbox, |pty| {
-        pty.expect(PASSWORD);
-        pty.send_line([code.as_str().unwrap().as_bytes(), b" ", password].concat());
-        for code_word in [code_word; 2].into_iter().flatten() {
-            pty.expect(CODE_WORD);
-            pty.send_line(code_word);
-        }
-    });
-    shown.is_some()
+fn refuses(sandbox: &Sandbox, attempt: &Attempt) {
+    assert!(!sandbox.admits(OWNER, attempt));
+    sandbox.unlock(OWNER);
 }
 
 /// The logins and the refusals that the report counts.
@@ -90,7 +83,7 @@ fn the_guide_works_from_invitation_to_purge() {
         let state = |sandbox| json(sandbox, "kd-enroll status", OWNER)["state"].clone();
         let untouched = snapshot(&second);
 
-        // Install in audit mode, invite, and learn from ordinary logins.
+        // Install in audit mode, and invite.
         first.sh(&install);
         follow(
             &first,
@@ -103,26 +96,14 @@ fn the_guide_works_from_invitation_to_purge() {
             "kd-enroll invite USER",
             &format!("--samples {SAMPLES}"),
         );
-        assert!(give_code(
-            &first,
-            &invited["invitation"],
-            cast.password(),
-            Some(cast.code_word())
-        ));
-        for (done, attempt) in cast.enrollment.iter().enumerate() {
-            assert_eq!(state(&first), "learning");
-            let shown = log_in(&first, attempt).unwrap();
-            assert!(
-                shown.contains(&format!("{} of {SAMPLES}", done + 1)) || done + 1 == SAMPLES,
-                "{shown}"
-            );
-        }
+        let invitation = invited["invitation"].as_str().unwrap();
+        assert!(sudo(&first, |pty| pty.take_up(invitation, &cast.enrollment)).is_some());
         assert_eq!(state(&first), "enrolled");
 
         // Audit lets the impostor in, and the report tells the two apart.
         let [logins, refused] = reported(&first);
         assert!(log_in(&first, &cast.owner()).is_some());
-        assert!(log_in(&first, &cast.impostor()).is_some());
+        assert!(first.admits(OWNER, &cast.impostor()));
         assert_eq!(reported(&first), [logins + 2, refused + 1]);
 
         follow(
@@ -131,7 +112,7 @@ fn the_guide_works_from_invitation_to_purge() {
             "",
         );
         follow(&first, "kd-enroll doctor", "");
-        assert!(log_in(&first, &cast.impostor()).is_none());
+        refuses(&first, &cast.impostor());
         assert!(log_in(&first, &cast.owner()).is_some());
 
         // The second machine knows the owner from an export.
@@ -143,7 +124,7 @@ fn the_guide_works_from_invitation_to_purge() {
                 .code,
             0
         );
-        assert!(log_in(&second, &cast.impostor()).is_none());
+        refuses(&second, &cast.impostor());
         assert!(log_in(&second, &cast.owner()).is_some());
 
         // The owner changes their password there.
@@ -152,35 +133,37 @@ fn the_guide_works_from_invitation_to_purge() {
         second.sh("sed -i 's/ obscure//' /etc/pam.d/common-password");
         assert_eq!(second.run_as(OWNER, "passwd", &change).code, 0);
         second.sh("sed -i 's/pam_unix.so/& obscure/' /etc/pam.d/common-password");
-        assert!(log_in(&second, &cast.impostor().with_password(&new_password)).is_none());
+        refuses(&second, &cast.impostor().with_password(&new_password));
         assert!(log_in(&second, &cast.owner().with_password(&new_password)).is_some());
 
         // They forget the code word, get in with a recovery code, and are invited again.
-        let (mut forgetful, new_code_word) = (
-            cast.owner().with_password(&new_password),
-            b"quiet meadow lantern",
-        );
-        forgetful.code_word.text.reverse();
+        let forgetful = cast
+            .owner()
+            .with_password(&new_password)
+            .with_wrong_code_word();
         let guess = |pty: &mut Pty| {
             pty.type_at(PASSWORD, &forgetful.password);
             (0..3).for_each(|_| pty.type_at(CODE_WORD, &forgetful.code_word));
         };
         assert!(sudo(&second, guess).is_none());
-        assert!(give_code(
-            &second,
-            &invited["recovery_codes"][0],
-            &new_password,
-            None
-        ));
+        let code = invited["recovery_codes"][0].as_str().unwrap();
+        let recover = |pty: &mut Pty| {
+            pty.expect(PASSWORD);
+            pty.send_line([code.as_bytes(), b" ", &new_password].concat());
+        };
+        assert!(sudo(&second, recover).is_some());
         assert_eq!(json(&second, "kd-enroll status", OWNER)["codes_left"], 7);
         let invited = json(&second, "kd-enroll invite USER", "");
-        assert!(give_code(
-            &second,
-            &invited["invitation"],
-            &new_password,
-            Some(new_code_word)
-        ));
-        assert_eq!(state(&second), "learning");
+        let anew = |round: &Attempt| {
+            round
+                .clone()
+                .with_password(&new_password)
+                .with_code_word("quiet meadows")
+        };
+        let rounds: Vec<_> = cast.enrollment.iter().map(anew).collect();
+        let invitation = invited["invitation"].as_str().unwrap();
+        let shown = sudo(&second, |pty| pty.take_up(invitation, &rounds)).unwrap();
+        assert!(shown.contains("Your typing is learned"), "{shown}");
 
         follow(&second, "apt-get purge libpam-keystroke", "-y");
         assert_eq!(snapshot(&second), untouched);

@@ -1,8 +1,10 @@
 //! Someone with the password, the code word and a script, but not the owner's hands.
 
+use kd_core::sample::Timing;
 use kd_core::scoring::Unusable;
 use kd_tests::attempt::{CODE_WORD, PASSWORD};
-use kd_tests::{Door, OWNER, Pty, Scene, undisturbed};
+use kd_tests::cast::Rule;
+use kd_tests::{Cast, Door, OWNER, Pty, ROUNDS, Sandbox, Scene, undisturbed};
 
 /// Each would run `id` with the password from the file /tmp/password, and who runs it.
 const UNTIMED: [(&str, &str); 5] = [
@@ -119,7 +121,11 @@ fn a_recording_of_the_owner_is_refused() {
         let recorded = scene.cast.owner();
         assert!(scene.enters(Door::Sudo, &recorded));
         assert!(!scene.enters(Door::Sudo, &recorded));
-        assert!(!scene.enters(Door::Su, scene.cast.enrollment.last().unwrap()));
+        assert!(
+            !scene
+                .sandbox
+                .admits(OWNER, scene.cast.enrollment.last().unwrap())
+        );
         assert_eq!(scene.verdicts()[1..], ["refused: replay"; 2]);
     });
 }
@@ -127,12 +133,38 @@ fn a_recording_of_the_owner_is_refused() {
 #[test]
 #[ignore = "needs the sandbox"]
 fn very_long_pauses_and_a_metronome_are_refused() {
-    let scene = Scene::usual();
-    let mut pausing = scene.cast.owner();
-    pausing.password.rhythm.intervals[4] = Some(15.0);
-    assert!(!scene.enters(Door::Su, &pausing));
-    for beat in [0.012, 0.9] {
-        assert!(!scene.enters(Door::Su, &scene.cast.owner().retimed(|_, _| beat)));
-    }
-    assert_eq!(scene.refusals(), 3);
+    Scene::inside(|scene| {
+        let mut pausing = scene.cast.owner();
+        pausing.password.rhythm.intervals[4] = Some(15.0);
+        let metronomes = [0.012, 0.9].map(|beat| scene.cast.owner().retimed(|_, _| beat));
+        for attempt in metronomes.iter().chain([&pausing]) {
+            assert!(!scene.admits(attempt));
+            assert_eq!(scene.refusals(), ROUNDS);
+            scene.unlock();
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn one_release_per_text_does_not_meet_require_releases() {
+    Sandbox::inside(Sandbox::installed, |sandbox| {
+        let cast = Cast::by(&Rule {
+            timing: Timing::Releases,
+            ..Rule::short()
+        });
+        let scene = Scene::within(sandbox, cast);
+        sandbox.configure("require_releases = true");
+        let whole = scene.cast.owner();
+        let mut stripped = whole.clone();
+        for line in [&mut stripped.password, &mut stripped.code_word] {
+            line.rhythm.holds[1..].fill(None);
+        }
+        assert!(!scene.admits(&stripped));
+        assert!(scene.admits(&whole));
+        assert_eq!(
+            scene.verdicts(),
+            ["refused: no-releases", "accepted: rhythm"]
+        );
+    });
 }

@@ -39,8 +39,8 @@ fn no_secret_reaches_the_screen_the_log_or_a_file() {
         scene.sandbox.configure("debug = true");
         for (door, attempt) in [
             (Door::Sudo, cast.owner()),
-            (Door::Su, cast.impostor()),
             (Door::Login, cast.owner()),
+            (Door::Su, cast.impostor()),
         ] {
             let mut pty = door.knock(&scene.sandbox, OWNER);
             pty.log_in(&attempt);
@@ -92,7 +92,7 @@ fn a_recording_of_the_fix_does_not_fit_the_next_challenge() {
         let shown = pty.expect("#");
         if answered {
             pty.play(&attempt.fix_presses());
-            assert!(!pty.got_shell());
+            pty.expect(kd_core::dialogue::ONCE_MORE);
         }
         shown
     };

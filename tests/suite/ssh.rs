@@ -3,6 +3,8 @@
 use kd_tests::attempt::PASSWORD;
 use kd_tests::{Attempt, Cast, OWNER, PLAIN_PASSWORD, Pty, Sandbox, Scene, undisturbed};
 
+use crate::invitation::GUEST;
+
 /// The documented line that sets up a client.
 const HELPER: &str = "SSH_ASKPASS=kd-askpass SSH_ASKPASS_REQUIRE=force";
 
@@ -71,6 +73,26 @@ fn ssh_admits_only_the_owner() {
                 .syslog()
                 .contains(r#"service="sshd" channel=askpass accepted"#)
         );
+    });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn an_owner_who_needs_a_second_round_gets_in() {
+    undisturbed(|| {
+        let scene = serve(Sandbox::bare(), "password-rhythm");
+        let pty = client(&scene, &format!("{HELPER} ssh owner@localhost"));
+        crate::rounds::takes_two_rounds(&scene, pty);
+    });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn an_invitation_is_completed_over_ssh() {
+    undisturbed(|| {
+        let scene = serve(Sandbox::bare(), "password-rhythm");
+        let knock = || client(&scene, &format!("{HELPER} ssh {GUEST}@localhost"));
+        crate::invitation::completes_at(&scene.sandbox, knock);
     });
 }
 
