@@ -1,5 +1,6 @@
 //! On each terminal the owner enrolls and gets through sudo, and an impostor does not.
 
+use kd_core::dialogue::ONCE_MORE;
 use kd_core::sample::{Key, Timing};
 use kd_core::synthetic::Typist;
 use serde_json::Value;
@@ -65,13 +66,15 @@ fn enrolls_and_logs_in(kind: Kind) {
     let with_holds = status["samples_with_holds"].as_u64().unwrap();
     assert_eq!(with_holds >= 10, kind != Kind::Tmux, "{status}");
 
-    // An owner retypes now and then, and more often on a busy machine.
+    // An owner may need more rounds than one call has, above all on a busy machine.
     let sudo = "setpriv --reuid owner --regid owner --init-groups sudo -k true";
     assert!((0..3).any(|_| sit(rig, owner, sudo)));
-    assert!(!sit(rig, &mut Typist::new(IMPOSTOR), sudo));
     if kind == Kind::Console {
         assert!((0..3).any(|_| sit(rig, owner, "login owner && rm /tmp/inside")));
     }
+    // Last, since these rounds would weigh on the owner's.
+    assert!(!sit(rig, &mut Typist::new(IMPOSTOR), sudo));
+    assert!(rig.screen().contains(ONCE_MORE));
 
     let log = rig.sh("cat /run/syslog 2>/dev/null || true") + &sandbox.syslog();
     let ours = log.lines().filter(|line| line.contains("pam_keystroke"));

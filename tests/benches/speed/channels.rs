@@ -16,7 +16,7 @@ use crate::probe::{self, Measured};
 use crate::{table, typist};
 
 /// Each takes about ten seconds to type.
-const ROUNDS: usize = 5;
+const RUNS: usize = 5;
 
 pub fn run(sandbox: &Sandbox) {
     table("Each channel", &COLUMNS);
@@ -25,7 +25,7 @@ pub fn run(sandbox: &Sandbox) {
         (Channel::Kitty, Timing::Releases),
     ] {
         let mut template = Template::new(sandbox, Memory::WINDOW, typist(1, timing));
-        template.row(channel.name(), ROUNDS, 2.0, |attempt| {
+        template.row(channel.name(), RUNS, 2.0, |attempt| {
             let command = probe::command(probe::TERMINAL, OWNER).join(" ");
             let (output, entered_at) = type_into(sandbox, &command, attempt);
             assert_eq!(

@@ -1,16 +1,14 @@
 //! `kd-enroll`, on small and tenfold inputs, and a login among many users.
 
-use std::fmt::Write as _;
 use std::fs;
-use std::path::Path;
 use std::time::Instant;
 
 use kd_core::config::Config;
-use kd_core::ledger::{Files, Ledger, files};
+use kd_core::ledger::{Ledger, files};
 use kd_core::record::{Record, SOLE};
 use kd_core::sample::Timing;
 use kd_core::time::Stamp;
-use kd_tests::{OWNER, Sandbox, scene};
+use kd_tests::{OWNER, Sandbox, people, scene};
 
 use crate::channels::type_into;
 use crate::logins::{COLUMNS, Template};
@@ -149,40 +147,19 @@ pub fn run(sandbox: &Sandbox) {
 
 /// Gives `count` users copies of the owner's template and of their last twenty verdicts.
 fn populate(sandbox: &Sandbox, folder: &str, count: usize) {
-    sandbox.sh(&format!("mkdir -pm 700 {folder}"));
-    let mut template = sandbox.store().read(OWNER).unwrap().unwrap();
-    template.local.uid.value = None;
+    sandbox.populate(folder, count);
     let history = sandbox.sh(&format!("tail -n 20 {}/owner.history", files::DEFAULT_PATH));
-    let store = Files::new(Some(Path::new(folder)));
     for number in 0..count {
-        template.user = format!("user{number}");
-        let path = store.template_path(&template.user).unwrap();
-        fs::write(&path, template.to_bytes().unwrap()).unwrap();
-        fs::write(path.with_extension("history"), &history).unwrap();
+        fs::write(format!("{folder}/user{number}.history"), &history).unwrap();
     }
     sandbox.sh(&format!("chmod -R go= {folder}; sync -f {folder}"));
 }
 
 /// Twenty synthetic typists in the field format.
 fn field_file(repetitions: usize) -> String {
-    let mut file = String::from("subject,typist,rep,text,key,down_ms,up_ms\n");
-    for person in 1..=20 {
-        for (repetition, attempt) in typist(person, Timing::Releases)
-            .take(repetitions)
-            .enumerate()
-        {
-            let (line, mut down) = (&attempt.password, 0.0);
-            for (index, (pause, key)) in line.presses().into_iter().enumerate() {
-                down += if index == 0 { 0.0 } else { pause * 1e3 };
-                let up = down + line.rhythm.holds[index].unwrap() * 1e3;
-                let key = String::from_utf8(key).unwrap().replace('\r', "enter");
-                writeln!(
-                    file,
-                    "{person},{person},{repetition},password,{key},{down},{up}"
-                )
-                .unwrap();
-            }
-        }
-    }
-    file
+    let rows = (1..=20).map(|person| {
+        let attempts = typist(person as u64, Timing::Releases).take(repetitions);
+        people::field_rows(person, person, &attempts.collect::<Vec<_>>())
+    });
+    people::FIELD_HEADING.to_owned() + &rows.collect::<String>()
 }

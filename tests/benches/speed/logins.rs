@@ -6,13 +6,13 @@ use std::fs;
 use kd_core::model::Models;
 use kd_core::sample::Timing;
 use kd_core::scoring::Memory;
-use kd_tests::host::SUCCESS;
-use kd_tests::{Attempt, OWNER, PLAIN, Sandbox, people};
+use kd_tests::host::{AUTH_ERR, SUCCESS};
+use kd_tests::{Attempt, OWNER, PLAIN, ROUNDS, Sandbox, people};
 
 use crate::probe::{self, ASKPASS, Measured};
 use crate::{against, median, table, typist};
 
-const ROUNDS: usize = 15;
+const RUNS: usize = 15;
 
 pub const COLUMNS: [&str; 4] = [
     "Login",
@@ -60,19 +60,19 @@ impl<'a> Template<'a> {
     pub fn row(
         &mut self,
         name: &str,
-        rounds: usize,
+        runs: usize,
         most_work: f64,
         mut log_in: impl FnMut(&Attempt) -> (Measured, f64),
     ) -> f64 {
         let (mut logins, mut checks) = (Vec::new(), Vec::new());
-        for _ in 0..10 * rounds {
+        for _ in 0..10 * runs {
             let (measured, wait) = log_in(&self.reset());
             let record = self.sandbox.store().outline(OWNER).unwrap().unwrap();
             if measured.status == SUCCESS && record.local.confident.value {
                 logins.push((measured, wait));
                 checks.push(probe::password_check());
             }
-            if logins.len() == rounds {
+            if logins.len() == runs {
                 break;
             }
         }
@@ -99,7 +99,7 @@ impl<'a> Template<'a> {
 
     /// A row for logins through `kd-askpass`.
     pub fn askpass_row(&mut self, name: &str, most_work: f64) -> f64 {
-        self.row(name, ROUNDS, most_work, |attempt| {
+        self.row(name, RUNS, most_work, |attempt| {
             let measured = probe::log_in(ASKPASS, OWNER, attempt);
             let wait = *measured.waits.last().unwrap();
             (measured, wait)
@@ -107,14 +107,40 @@ impl<'a> Template<'a> {
     }
 }
 
+/// Prints a row for each round after a call's first: an impostor's whole call, less its first round.
+fn further_round(sandbox: &Sandbox) {
+    let mut template = Template::new(sandbox, Memory::WINDOW, typist(1, Timing::Releases));
+    let runs = typist(2, Timing::Releases).take(3 * RUNS).map(|attempt| {
+        let [first, whole] = [probe::first_round, probe::log_in].map(|log_in| {
+            template.reset();
+            log_in(ASKPASS, OWNER, &attempt)
+        });
+        assert_eq!(
+            (whole.status, whole.waits.len()),
+            (AUTH_ERR, 2 * ROUNDS + 1)
+        );
+        let work = (whole.work - first.work) / (ROUNDS - 1) as f64;
+        [whole.waits[2 * ROUNDS], work, probe::password_check()]
+    });
+    let runs: Vec<_> = runs.collect();
+    let [wait, work, check] = [0, 1, 2].map(|figure| median(runs.iter().map(|run| run[figure])));
+    println!(
+        "| Each further round, {} samples | {} | {} | |",
+        template.samples,
+        against(wait / check, 0.6, "×"),
+        against(work / check, 0.2, "×")
+    );
+}
+
 pub fn bounds(sandbox: &Sandbox) {
-    let check = median((0..ROUNDS).map(|_| probe::password_check()));
+    let check = median((0..RUNS).map(|_| probe::password_check()));
     println!("One check takes {:.1} ms.", check * 1e3);
     table("The default model", &COLUMNS);
     for samples in [10, 20, Memory::WINDOW] {
         Template::new(sandbox, samples, typist(1, Timing::Releases))
             .askpass_row("With releases", 2.0);
     }
+    further_round(sandbox);
     let (password, code_word) = (
         crate::PASSWORD.repeat(10),
         b"forty keys is the most a code word holds",
@@ -123,7 +149,7 @@ pub fn bounds(sandbox: &Sandbox) {
     Template::new(sandbox, Memory::WINDOW, attempts).askpass_row("A tenfold password", 2.0);
 
     let attempt = typist(1, Timing::Presses).next().unwrap();
-    let pairs = (0..ROUNDS).map(|_| {
+    let pairs = (0..RUNS).map(|_| {
         (
             probe::log_in(ASKPASS, PLAIN, &attempt),
             probe::password_check(),

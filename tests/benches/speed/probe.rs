@@ -4,8 +4,6 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs};
 
-use kd_core::console::Question;
-use kd_core::reply;
 use kd_tests::host::{Item, SUCCESS};
 use kd_tests::{Attempt, Host, OWNER, Sandbox};
 use nix::time::{ClockId, clock_gettime};
@@ -70,9 +68,14 @@ pub fn command(service: &str, user: &str) -> [String; 4] {
 
 /// Logs in with the replies that `kd-askpass` would give for `attempt`.
 pub fn log_in(service: &str, user: &str, attempt: &Attempt) -> Measured {
-    let questions = [Question::Password, Question::CodeWord, Question::Fix("")];
-    let replies = questions.map(|question| attempt.reply(&reply::prompt(None, question)).unwrap());
-    run(service, user, &replies.join(&b'\n'))
+    run(service, user, &attempt.replies())
+}
+
+/// The same, but it hangs up when a second round is asked for.
+pub fn first_round(service: &str, user: &str, attempt: &Attempt) -> Measured {
+    let replies = attempt.replies();
+    let lines: Vec<_> = replies.split(|&byte| byte == b'\n').take(3).collect();
+    run(service, user, &lines.join(&b'\n'))
 }
 
 /// The CPU time of one password check: the unit of the tables.
