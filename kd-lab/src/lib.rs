@@ -162,6 +162,7 @@ fn setups(args: &Args, config: Option<&Path>) -> Result<Vec<Setup>> {
             models: config.models,
             strictness: args.strictness.unwrap_or(config.strictness),
             learns: !args.frozen && args.protocol != Protocol::Cmu,
+            lift: 0.0,
         })
     };
     let setup_of = |names: &str| setup(&[&format!("model={names}")]);

@@ -39,6 +39,8 @@ pub struct State {
     pub now: Stamp,
     /// How many calls there have been, which tells them apart.
     calls: u32,
+    /// See [`Setup::lift`].
+    lift: f32,
 }
 
 impl State {
@@ -49,6 +51,7 @@ impl State {
             guard: Guard::new(setup.strictness),
             now: template::start().plus(BETWEEN_LOGINS),
             calls: 0,
+            lift: setup.lift,
         }
     }
 
@@ -67,8 +70,10 @@ impl State {
 
     /// Has `sample` judged as the next round of `call`.
     fn round(&mut self, call: &mut Call, sample: &Sample) -> Answer {
-        self.guard
-            .round(call, self.template.weigh(sample), self.now)
+        let mut weight = self.template.weigh(sample);
+        // The rule sees only how far a score is from the bar, so this is the same as lifting that.
+        weight.score -= self.lift;
+        self.guard.round(call, weight, self.now)
     }
 
     /// The owner logs in, spending `samples` from the front. `None` if they run out too soon to

@@ -17,6 +17,8 @@ pub struct Setup {
     pub strictness: Strictness,
     /// Whether the template follows the owner's logins.
     pub learns: bool,
+    /// Added to the running test's bar, while `refit` looks for the best one.
+    pub lift: f32,
 }
 
 /// The verdicts on one account's attempts, each kind in time order.

@@ -1,5 +1,5 @@
-//! Synthetic typists, drawn from the population model. They serve tests, the demonstration, the
-//! `network` model and the estimate of a template's strength; no error rate comes from them.
+//! Synthetic typists, drawn from the population model. They serve tests, the demonstration and the
+//! `network` model; no error rate comes from them.
 
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;

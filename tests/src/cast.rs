@@ -289,7 +289,7 @@ impl Judge {
             let (mut test, now) = (Test::default(), Stamp::now());
             (0..BUDGET).all(|_| {
                 let tally = test.tally(evidence, Strictness::Lenient, now);
-                test.apply(&test.counting(Sitting::default(), Some(tally.score), now));
+                test.apply(&test.counting(Sitting::default(), Some(tally.margin), now));
                 tally.doubt == Some(Reason::Rhythm) && evidence.score < 0.0
             })
         };

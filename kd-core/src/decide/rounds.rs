@@ -104,7 +104,7 @@ impl Case<'_> {
         let reason = match tally.doubt {
             _ if is_closed => Reason::Locked,
             Some(doubt) => {
-                self.count(person, &mut test, Some(tally.score));
+                self.count(person, &mut test, Some(tally.margin));
                 doubt.into()
             }
             None => {

@@ -1,5 +1,6 @@
 //! `kd-enroll refit`: fits the constants that ship in the source.
 
+mod bars;
 mod disguise;
 mod keyboard;
 mod lessons;
@@ -21,6 +22,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum What {
+    /// The bars in kd-rhythm/src/running/rule.rs
+    Bars(bars::Args),
     /// The weights in kd-rhythm/src/population/keyboard.rs
     Keyboard {
         /// CSV with the columns subject,previous,key,interval_ms,hold_ms
@@ -40,6 +43,7 @@ enum What {
 /// Runs `kd-enroll refit`.
 pub fn run(args: Args) -> Result<ExitCode> {
     let constants = match args.what {
+        What::Bars(args) => bars::fit(&args)?,
         What::Keyboard { file } => keyboard::fit(&file)?,
         What::Likelihood { files, steps } => likelihood::fit(&files, steps)?,
     };

@@ -1,8 +1,10 @@
 //! Owners, channels and enrollments that differ from the recorded ones.
 
+use crate::logins::{self, State};
 use kd_rhythm::population::median;
 use kd_rhythm::sample::Timing;
 use kd_rhythm::scoring::{self, Reason, Strictness};
+use kd_rhythm::time::DAY;
 use rand::RngExt;
 
 use super::{Bench, Cases};
@@ -122,20 +124,27 @@ pub fn pace(bench: &Bench<'_>, cases: &mut Cases) {
         .add(&single_tries(bench.account, bench.setup));
 }
 
+/// Break-ins in a day, by the estimate: just after enrolling, and at the middle login.
 pub fn strength(bench: &Bench<'_>, cases: &mut Cases) {
-    bench.each_turn(|turn| {
-        let strength = turn.template.strength(turn.setup.strictness);
-        let estimate = match scoring::timing(turn.login) {
+    const EDGES: [f32; 4] = [0.3, 1.0, 3.0, 10.0];
+    let (account, setup) = (bench.account, bench.setup);
+    let (logins, middle) = logins::owner(account, setup);
+    let moments = [("new", State::enroll(account, setup)), ("in use", middle)];
+    for (moment, (when, mut state)) in moments.into_iter().enumerate() {
+        let strength = state.template.strength(setup.strictness);
+        let estimate = match scoring::timing(&account.enrollment[0]) {
             Timing::Presses => strength.presses,
             Timing::Releases => strength.releases,
         };
-        if let Some(share) = estimate {
-            let (rank, name) = band(100.0 * share, &[2.0, 5.0, 10.0, 20.0, 30.0], "%");
-            let errors = cases.case(rank, &format!("estimated {name}"));
-            errors.owner(&turn.judge(turn.login));
-            turn.impostors
-                .iter()
-                .for_each(|sample| errors.impostor(&turn.judge(sample)));
+        let Some(share) = estimate else { continue };
+        let (rank, name) = band(100.0 * share, &EDGES, "%");
+        let rank = moment * (EDGES.len() + 1) + rank;
+        let errors = cases.case(rank, &format!("{when}, estimated {name}"));
+        for login in &logins {
+            errors.frr.count(login.is_fallback);
         }
-    });
+        for samples in account.patient_impostors() {
+            errors.far.count(state.is_broken_by(&samples, DAY));
+        }
+    }
 }

@@ -51,7 +51,7 @@ pub enum Study {
     Enrollment,
     /// Quick and slow owners
     Pace,
-    /// Real impostors' success by the template's estimated strength
+    /// Real impostors' break-ins by the template's estimated strength
     Strength,
     /// The challenge's correction alone; the file then holds corrections
     Correction,

@@ -289,7 +289,12 @@ impl Habit {
         let scores = scored
             .filter(|&(theirs, _)| theirs == basis)
             .map(|(_, score)| score);
-        median(scores.take(USUAL_SCORES))
+        // Two ordinary scores keep the first few of the owner's from swinging the bar.
+        median(
+            scores
+                .take(USUAL_SCORES)
+                .chain([crate::running::ORDINARY; 2]),
+        )
     }
 
     fn typing(&self, rhythm: Rhythm) -> Typing {

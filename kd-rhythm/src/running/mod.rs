@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use rule::{BUDGET, Past, ROUNDS_PER_WAIT, Tally, tally};
+pub use rule::{BUDGET, Past, ROUNDS_PER_WAIT, Tally, fixed_bar, tally};
+pub(crate) use rule::{ORDINARY, allowance};
 
 use crate::scoring::{Evidence, Strictness};
 use crate::time::{DAY, Stamp};
@@ -33,7 +34,7 @@ pub struct Counted {
     pub at: Stamp,
     /// The login that it was part of.
     pub sitting: Sitting,
-    /// `None` if it only uses up the budget, as a wrong code word does.
+    /// Its [margin](Tally::margin). `None` if it only uses up the budget, as a wrong code word does.
     pub score: Option<f32>,
     /// It led up to the owner's login.
     pub forgiven: bool,

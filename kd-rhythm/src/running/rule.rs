@@ -1,4 +1,9 @@
 //! When the rounds' joint evidence is enough.
+//!
+//! Each round is kept as its margin: its score less the bar of its own channel and texts, so that
+//! rounds of any kind can be added up. The owner is admitted when the mean margin reaches zero.
+//! It is a mean and no sum, because an impostor's likeness to the owner is the same in every
+//! round: further rounds remove the noise, and prove nothing new.
 
 use crate::sample::Timing;
 use crate::scoring::{Evidence, Part, Reason, Strictness};
@@ -8,16 +13,59 @@ pub const BUDGET: usize = 8;
 /// The further rounds that are judged after each wait.
 pub const ROUNDS_PER_WAIT: usize = 3;
 
-/// The bar that the mean score approaches as rounds add up.
-const LAST_BAR: f32 = 0.3;
+/// The lowest margin, so that one fumbled round can be made up for.
+const FLOOR: f32 = -1.0;
+/// A round's weight in the mean against the next one's, since owners warm up.
+const FADING: f32 = 0.8;
 /// An owner whose usual score is above this has their bar raised.
-const USUAL: f32 = 1.4;
+const RAISED_FROM: f32 = 0.5;
+/// The usual score that is assumed until the owner's own is known.
+pub(crate) const ORDINARY: f32 = 1.5;
+/// From this usual score on, the bar follows it in full. Nobody is that distinct, so the text or
+/// the keyboard is one that the population model does not know, and it flatters impostors too.
+const FLATTERED_FROM: f32 = 3.0;
+/// The samples of the smallest template that the constants were chosen for.
+const YOUNGEST: f32 = 5.0;
 /// What the bar rises by when only one text of two is judged.
-const ONE_TEXT: f32 = 0.25;
+const ONE_TEXT: f32 = 0.35;
 /// What it rises by once the budget is used up, here or before the owner's last login.
 const SUSPICION: f32 = 0.3;
 
-/// The scores of earlier rounds, oldest first.
+/// What differs between the two kinds of channel.
+struct Terms {
+    /// The part of the usual score's excess by which the bar rises.
+    raise: f32,
+    /// What the youngest template is allowed in its first round, and after many. Its centres are
+    /// off by the same amount in each round, so the owner cannot make that up by typing again.
+    youth: [f32; 2],
+}
+
+impl Terms {
+    fn of(timing: Timing) -> Self {
+        let (raise, youth) = match timing {
+            Timing::Presses => (0.27, [0.0, 0.95]),
+            Timing::Releases => (0.54, [0.5, 0.8]),
+        };
+        Self { raise, youth }
+    }
+}
+
+/// The bar before anything is known of the owner. `kd-enroll refit bars` prints these.
+pub fn fixed_bar(strictness: Strictness, timing: Timing) -> f32 {
+    /// How far `strict` lies above `balanced`.
+    const STRICTER: f32 = 0.3;
+    let [lenient, balanced] = match timing {
+        Timing::Presses => [0.5, 0.72],
+        Timing::Releases => [0.25, 0.45],
+    };
+    match strictness {
+        Strictness::Lenient => lenient,
+        Strictness::Balanced => balanced,
+        Strictness::Strict => balanced + STRICTER,
+    }
+}
+
+/// The margins of earlier rounds, oldest first.
 #[derive(Clone, Copy, Default)]
 pub struct Past<'a> {
     /// Since the owner was last admitted.
@@ -29,9 +77,11 @@ pub struct Past<'a> {
 /// Where a round leaves the running test.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tally {
-    /// What is kept of this round for the next.
+    /// This round's own score.
     pub score: f32,
-    /// The joint evidence.
+    /// What is kept of it for the next.
+    pub margin: f32,
+    /// The joint evidence, as a score.
     pub joint: f32,
     /// What that has to reach.
     pub bar: f32,
@@ -39,31 +89,152 @@ pub struct Tally {
     pub doubt: Option<Reason>,
 }
 
+/// The bar for this owner, on these texts and this channel.
+fn own_bar(evidence: &Evidence, strictness: Strictness) -> f32 {
+    let timing = evidence.basis.timing;
+    let (usual, raise) = (evidence.usual.unwrap_or(ORDINARY), Terms::of(timing).raise);
+    fixed_bar(strictness, timing)
+        + raise * (usual - RAISED_FROM).max(0.0)
+        + (1.0 - raise) * (usual - FLATTERED_FROM).max(0.0)
+        + ONE_TEXT * f32::from(evidence.basis.part != Part::Whole)
+}
+
+/// What a template of few samples is allowed in the round numbered `round`, from 1.
+pub(crate) fn allowance(samples: usize, timing: Timing, round: usize) -> f32 {
+    let [first, late] = Terms::of(timing).youth;
+    let youth = (YOUNGEST / samples as f32).min(1.0);
+    youth * (late + (first - late) / round as f32)
+}
+
 /// Judges a round together with those before it.
 pub fn tally(past: Past<'_>, evidence: &Evidence, strictness: Strictness) -> Tally {
-    let (floor, first_bar, raise) = match evidence.basis.timing {
-        Timing::Presses => (-1.0, 0.65, 1.0),
-        Timing::Releases => (-0.4, 0.8, 0.8),
+    let own_bar = own_bar(evidence, strictness);
+    let margin = match evidence.objection {
+        Some(_) => FLOOR,
+        None => (evidence.score - own_bar).max(FLOOR),
     };
-    let score = match evidence.objection {
-        Some(_) => floor,
-        None => evidence.score.max(floor),
-    };
-    let rounds = past.running.len() + 1;
-    let joint = (past.running.iter().sum::<f32>() + score) / rounds as f32;
+    let margins = past.running.iter().chain([&margin]);
+    let (sum, weight) = margins.fold((0.0, 0.0), |(sum, weight), margin| {
+        (FADING * sum + margin, FADING * weight + 1.0)
+    });
+    let joint = own_bar + sum / weight;
 
+    let round = past.running.len() + 1;
     let suspicion = (past.unforgiven.len() as f32 / BUDGET as f32).min(1.0);
-    let bar = strictness.threshold()
-        + LAST_BAR
-        + (first_bar - LAST_BAR) / (rounds.min(BUDGET) as f32).sqrt()
-        + raise * evidence.usual.map_or(0.0, |usual| (usual - USUAL).max(0.0))
-        + ONE_TEXT * f32::from(evidence.basis.part != Part::Whole)
-        + SUSPICION * (suspicion + f32::from(rounds > BUDGET));
+    let allowed = match evidence.rhythms {
+        0 | 1 => allowance(evidence.samples, evidence.basis.timing, round),
+        // A new rhythm must not be the easy way into a settled template.
+        _ => 0.0,
+    };
+    let bar = own_bar - allowed + SUSPICION * (suspicion + f32::from(round > BUDGET));
     let is_low = evidence.needs_threshold && joint < bar;
     Tally {
-        score,
+        score: evidence.score,
+        margin,
         joint,
         bar,
         doubt: evidence.objection.or(is_low.then_some(Reason::Rhythm)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scoring::Basis;
+
+    const TIMINGS: [Timing; 2] = [Timing::Presses, Timing::Releases];
+
+    /// A round that scores `margin` above the `balanced` bar of a settled template.
+    fn round(timing: Timing, margin: f32) -> Evidence {
+        let mut evidence = Evidence {
+            needs_threshold: true,
+            samples: 100,
+            basis: Basis {
+                timing,
+                ..Basis::default()
+            },
+            ..Evidence::default()
+        };
+        evidence.score = own_bar(&evidence, Strictness::Balanced) + margin;
+        evidence
+    }
+
+    /// The number of the round that is accepted.
+    fn accepted(rounds: impl IntoIterator<Item = Evidence>) -> Option<usize> {
+        let mut running = Vec::new();
+        for evidence in rounds {
+            let past = Past {
+                running: &running,
+                unforgiven: &[],
+            };
+            let tally = tally(past, &evidence, Strictness::Balanced);
+            if tally.doubt.is_none() {
+                return Some(running.len() + 1);
+            }
+            running.push(tally.margin);
+        }
+        None
+    }
+
+    #[test]
+    fn a_fumble_can_be_made_up_for_and_one_lucky_round_of_many_proves_nothing() {
+        for timing in TIMINGS {
+            let margins = |margins: &[f32]| accepted(margins.iter().map(|&m| round(timing, m)));
+            assert_eq!(margins(&[0.1]), Some(1));
+            assert_eq!(margins(&[-50.0, 0.9]), Some(2));
+            assert_eq!(margins(&[-1.0, -1.0, -1.0, 1.0]), None);
+            assert_eq!(margins(&[-0.1; 100]), None);
+        }
+    }
+
+    #[test]
+    fn rounds_on_one_channel_earn_nothing_on_the_other() {
+        for [one, other] in [TIMINGS, [TIMINGS[1], TIMINGS[0]]] {
+            assert_eq!(accepted([round(one, -0.1), round(other, -0.1)]), None);
+        }
+    }
+
+    #[test]
+    fn the_bar_rises_with_the_usual_score_and_never_falls_below_the_fixed_one() {
+        for (timing, strictness) in TIMINGS
+            .into_iter()
+            .flat_map(|t| Strictness::ALL.map(|s| (t, s)))
+        {
+            let bar = |usual| {
+                let usual = Some(usual);
+                own_bar(
+                    &Evidence {
+                        usual,
+                        ..round(timing, 0.0)
+                    },
+                    strictness,
+                )
+            };
+            assert_eq!(bar(-9.0), fixed_bar(strictness, timing));
+            assert!(bar(0.0) < bar(1.0) && bar(1.0) < bar(2.0));
+            assert!((bar(9.0) - bar(5.0) - 4.0).abs() < 1e-4);
+        }
+    }
+
+    #[test]
+    fn few_samples_lower_the_bar_unless_there_is_another_rhythm() {
+        for timing in TIMINGS {
+            let young = |rhythms| Evidence {
+                samples: 5,
+                rhythms,
+                ..round(timing, -0.3)
+            };
+            assert!(accepted([young(1); 2]).is_some());
+            assert_eq!(accepted([young(2); BUDGET]), None);
+        }
+    }
+
+    #[test]
+    fn an_objection_refuses_any_score_and_counts_against_the_next_round() {
+        let replay = Evidence {
+            objection: Some(Reason::Replay),
+            ..round(Timing::Presses, 9.0)
+        };
+        assert_eq!(accepted([replay, round(Timing::Presses, 0.5)]), None);
     }
 }

@@ -21,6 +21,8 @@ pub struct Profile {
     judges: Vec<Judge>,
     /// How many intervals and holds the owner's attempts show.
     times: usize,
+    /// The samples of the text that has most.
+    samples: usize,
 }
 
 /// What the guards know of a text.
@@ -84,7 +86,13 @@ impl Profile {
             texts: known,
             judges: judges.collect(),
             times,
+            samples: samples.iter().map(Vec::len).max().unwrap_or(0),
         }
+    }
+
+    /// How many intervals and holds the owner's attempts show.
+    pub(super) fn times(&self) -> usize {
+        self.times
     }
 
     /// Weighs one attempt: a rhythm for each text, in the order they were given.
@@ -141,6 +149,7 @@ impl Profile {
             per_nat,
             objection,
             needs_threshold,
+            samples: self.samples,
             ..Evidence::default()
         }
     }

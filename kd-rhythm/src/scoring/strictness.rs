@@ -1,4 +1,4 @@
-//! The thresholds on the score.
+//! How much is asked of a rhythm.
 
 use std::fmt;
 use std::str::FromStr;
@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Strictness {
-    /// About once in 100 logins.
+    /// About one login in ten takes a further round.
     Lenient,
-    /// About 5 times in 100.
+    /// About one in six.
     #[default]
     Balanced,
-    /// About 10 times in 100.
+    /// About one in three.
     Strict,
 }
 
@@ -22,7 +22,8 @@ impl Strictness {
     /// Every strictness, loosest first.
     pub const ALL: [Self; 3] = [Self::Lenient, Self::Balanced, Self::Strict];
 
-    /// The lowest score that is accepted.
+    /// The lowest score at which a single try counts as accepted, in `evaluate`. A login asks for
+    /// more: see [`crate::running::tally`].
     pub fn threshold(self) -> f32 {
         match self {
             Self::Lenient => -0.4,

@@ -68,6 +68,8 @@ pub struct Evidence {
     pub needs_threshold: bool,
     /// What the score rests on.
     pub basis: Basis,
+    /// How many samples it was weighed against, in the text that has most.
+    pub samples: usize,
     /// What the owner usually scores on that basis, once that is known.
     pub usual: Option<f32>,
     /// The rhythm that gave the score.
