@@ -43,10 +43,10 @@ pub fn bar(part: usize, whole: usize) -> String {
     )
 }
 
-/// An estimated share of impostors' tries that pass.
+/// An estimated share of impostors who get in.
 pub fn share(share: f32) -> String {
     if share < 0.01 {
-        "<1%".into()
+        format!("{:.1}%", 100.0 * share)
     } else {
         format!("{:.0}%", 100.0 * share)
     }
@@ -56,17 +56,23 @@ pub fn share(share: f32) -> String {
 pub fn strength(strength: Strength) -> [[String; 2]; 2] {
     let estimate = |estimate: Option<f32>, unknown: &str| {
         estimate.map_or(unknown.into(), |estimate| {
-            format!("an estimated {} of impostors' tries pass", share(estimate))
+            format!(
+                "an estimated {} of impostors get in within a day",
+                share(estimate)
+            )
         })
     };
     [
         [
             "Presses only (most terminals, tmux)".into(),
-            estimate(strength.presses, "not learned yet"),
+            estimate(strength.presses, "no estimate"),
         ],
         [
             "With releases (console, kitty)".into(),
-            estimate(strength.releases, "holds not learned yet; as presses only"),
+            estimate(
+                strength.releases,
+                "no estimate; as presses only until holds are learned",
+            ),
         ],
     ]
 }

@@ -1,6 +1,5 @@
 //! Owners, channels and enrollments that differ from the recorded ones.
 
-use crate::logins::{self, State};
 use kd_rhythm::population::median;
 use kd_rhythm::sample::Timing;
 use kd_rhythm::scoring::{self, Reason, Strictness};
@@ -10,6 +9,7 @@ use rand::RngExt;
 use super::{Bench, Cases};
 use crate::alter::{self, each_text};
 use crate::data::Sample;
+use crate::logins::{self, State};
 use crate::protocol::Account;
 use crate::trial::{Setup, Verdicts, single_tries};
 

@@ -16,9 +16,9 @@ use crate::sample::Timing;
 /// The log odds of a break-in are this, less the three below times their quantities.
 const BASE: f32 = 3.9;
 /// For the log of the number of intervals and holds.
-const BY_LENGTH: f32 = 2.3;
+const BY_LENGTH: f32 = 2.8;
 /// For the owner's score.
-const BY_SCORE: f32 = 1.3;
+const BY_SCORE: f32 = 0.6;
 /// For the bar's height over `balanced`.
 const BY_BAR: f32 = 3.3;
 
@@ -27,7 +27,7 @@ const HELD_OUT: usize = 5;
 /// No data set has impostors enough to show a lower share than this.
 const LEAST: f32 = 0.001;
 /// A template is weak if more impostors than this get in.
-const WEAK: f32 = 0.05;
+const WEAK: f32 = 0.02;
 
 /// The estimated share of impostors who get in within a day, for each kind of timing that the
 /// template knows. A model that gives no likelihood ratio has no estimate.
@@ -73,7 +73,7 @@ impl Strength {
     pub fn characters_lacking(&self, characters: usize, strictness: Strictness) -> Option<usize> {
         let share = self.presses.filter(|&share| share > WEAK)?;
         let height = height(Memory::WINDOW, strictness, Timing::Presses);
-        let is_short = break_in(characters, ORDINARY, height) > WEAK / 5.0;
+        let is_short = break_in(characters, ORDINARY, height) > WEAK / 2.0;
         // Enough to bring it to half of the limit.
         let factor = ((log_odds(share) - log_odds(WEAK / 2.0)) / BY_LENGTH).exp();
         is_short.then(|| (characters as f32 * (factor - 1.0)).ceil() as usize)
