@@ -206,6 +206,14 @@ pub fn poisoning(bench: &Bench<'_>, cases: &mut Cases) {
         let poison = impostors
             .get(rng.random_range(..impostors.len().max(1)))
             .copied();
+        // It is learned from only if the running test would admit it.
+        let poison = poison.filter(|poison| {
+            let (weight, mut guard) = (template.weigh(poison), Guard::new(setup.strictness));
+            matches!(
+                guard.round(&mut Call::default(), weight, start()),
+                Answer::Accept(_)
+            )
+        });
         for sample in [login].into_iter().chain(poison).filter(|_| setup.learns) {
             template.learn(sample, &judge(&template, sample));
         }

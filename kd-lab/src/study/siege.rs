@@ -43,16 +43,13 @@ impl<'a> Target<'a> {
 
     /// Counts whether `play` gets in, and how soon. The account is left as it was.
     pub fn besiege(&mut self, errors: &mut Errors, play: impl FnOnce(&mut Siege<'_>) -> bool) {
-        let (guard, start) = (self.state.guard.clone(), self.state.now);
-        let call = self.state.call();
-        let is_in = play(&mut Siege {
-            state: &mut self.state,
-            call,
-            start,
+        Siege::on_a_copy(&mut self.state, |siege| {
+            let is_in = play(siege);
+            errors
+                .day
+                .count(is_in && siege.state.now < siege.start.plus(DAY));
+            errors.week.count(is_in);
         });
-        errors.day.count(is_in && self.state.now < start.plus(DAY));
-        errors.week.count(is_in);
-        (self.state.guard, self.state.now) = (guard, start);
     }
 
     /// The same for each of the recorded impostors.
@@ -80,6 +77,13 @@ pub struct Siege<'a> {
 }
 
 impl Siege<'_> {
+    /// Lets `play` begin one now, and then puts the record and the clock back.
+    pub fn on_a_copy(state: &mut State, play: impl FnOnce(&mut Siege<'_>)) {
+        let (guard, start, call) = (state.guard.clone(), state.now, state.call());
+        play(&mut Siege { state, call, start });
+        (state.guard, state.now) = (guard, start);
+    }
+
     /// Ends the call. The next comes from another program, at any address and for any service.
     pub fn hang_up(&mut self) {
         self.call = self.state.call();

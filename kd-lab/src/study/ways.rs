@@ -11,6 +11,7 @@ use super::siege::{Siege, Target, patiently};
 use super::{Bench, Cases, Errors};
 use crate::alter::without_releases;
 use crate::data::Sample;
+use crate::logins::State;
 
 /// The owner's logins during a siege are made of this many of their next samples, in rotation.
 /// The template learns nothing meanwhile, so later ones would have drifted from it.
@@ -205,26 +206,25 @@ fn changed_password(siege: &mut Siege<'_>, sample: &[Rhythm]) -> bool {
     siege.round_of_code_word(other_password().id(), sample)
 }
 
-/// Counts what the owner pays when their logins begin with `first`, and go on with `then`.
+/// Counts what each of the owner's logins would cost if it began with `first`, and went on with
+/// `then`.
 fn owners_cost(
-    target: &mut Target<'_>,
+    bench: &Bench<'_>,
     errors: &mut Errors,
     [first, then]: [fn(&mut Siege<'_>, &[Rhythm]) -> bool; 2],
 ) {
-    let future = target.future;
-    for start in 0..future
-        .len()
-        .saturating_sub(ROUNDS_PER_CALL - 1)
-        .min(OWNERS_SAMPLES)
-    {
-        target.besiege(&mut Errors::default(), |siege| {
-            let is_done = first(siege, &future[start]);
-            let mut rest = future[start + 1..].iter();
+    let mut state = State::enroll(bench.account, bench.setup);
+    let mut samples = bench.account.logins;
+    while samples.len() >= ROUNDS_PER_CALL {
+        Siege::on_a_copy(&mut state, |siege| {
+            let is_done = first(siege, &samples[0]);
+            let mut rest = samples[1..].iter();
             let is_in = is_done || rest.any(|sample| !siege.is_closed() && then(siege, sample));
             errors.frr.count(!is_done);
             errors.fallback.count(!is_in);
-            is_in
         });
+        let login = state.log_in(samples, bench.setup.learns);
+        samples = &samples[login.map_or(samples.len(), |login| login.rounds)..];
     }
 }
 
@@ -232,19 +232,19 @@ fn owners_cost(
 pub fn one_text(bench: &Bench<'_>, cases: &mut Cases) {
     let mut target = target(bench, cases);
     let whole = |siege: &mut Siege<'_>, sample: &[Rhythm]| siege.round(sample);
-    owners_cost(&mut target, cases.case(0, "as recorded"), [whole, whole]);
+    owners_cost(bench, cases.case(0, "as recorded"), [whole, whole]);
     if bench.account.texts.len() < 2 {
         return;
     }
 
     let errors = cases.case(1, "a changed password");
-    owners_cost(&mut target, errors, [changed_password, changed_password]);
+    owners_cost(bench, errors, [changed_password, changed_password]);
     target.besiege_by_each(errors, |siege, samples| {
         siege.persist(samples, |siege, sample| changed_password(siege, sample))
     });
 
     let errors = cases.case(2, "challenge_every, once");
-    owners_cost(&mut target, errors, [password_alone, whole]);
+    owners_cost(bench, errors, [password_alone, whole]);
     target.besiege_by_each(errors, |siege, samples| {
         let mut samples = samples.iter();
         samples

@@ -286,15 +286,18 @@ impl Habit {
             .samples(rhythm)
             .rev()
             .filter_map(|(_, sample)| sample.scored);
-        let scores = scored
-            .filter(|&(theirs, _)| theirs == basis)
-            .map(|(_, score)| score);
-        // Two ordinary scores keep the first few of the owner's from swinging the bar.
-        median(
-            scores
-                .take(USUAL_SCORES)
-                .chain([crate::running::ORDINARY; 2]),
-        )
+        let scored: Vec<_> = scored.collect();
+        // Two assumed scores keep the first few of the owner's from swinging the bar.
+        let middle = |only: Option<Basis>, assumed| {
+            let wanted = scored
+                .iter()
+                .filter(|(theirs, _)| only.is_none_or(|only| only == *theirs));
+            let scores = wanted.map(|&(_, score)| score);
+            median(scores.take(USUAL_SCORES).chain([assumed; 2]))
+        };
+        // Otherwise a channel or a text that the owner never uses would have the lowest bar.
+        let on_any_basis = middle(None, crate::running::ORDINARY)?;
+        middle(Some(basis), on_any_basis)
     }
 
     fn typing(&self, rhythm: Rhythm) -> Typing {

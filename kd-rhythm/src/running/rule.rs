@@ -30,6 +30,15 @@ const YOUNGEST: f32 = 5.0;
 const ONE_TEXT: f32 = 0.35;
 /// What it rises by once the budget is used up, here or before the owner's last login.
 const SUSPICION: f32 = 0.3;
+/// What a first round's bar rises by for each e-fold of unforgiven rounds. Each of the owner's
+/// logins gives an impostor a new first round, and the luckiest of many is well above their mean.
+/// Later rounds pay less, since luck averages out.
+const LUCK: f32 = 0.1;
+/// What the bar rises by again for the password alone. That is only a short cut, and a round that
+/// misses it is not held to this in the next.
+const SHORT_CUT: f32 = 0.2;
+/// The part of a young template's allowance that is left when one text of two is judged.
+const ONE_TEXT_ALLOWANCE: f32 = 0.4;
 
 /// What differs between the two kinds of channel.
 struct Terms {
@@ -126,7 +135,13 @@ pub fn tally(past: Past<'_>, evidence: &Evidence, strictness: Strictness) -> Tal
         // A new rhythm must not be the easy way into a settled template.
         _ => 0.0,
     };
-    let bar = own_bar - allowed + SUSPICION * (suspicion + f32::from(round > BUDGET));
+    let eased = match evidence.basis.part {
+        Part::Whole => allowed,
+        Part::CodeWord => ONE_TEXT_ALLOWANCE * allowed,
+        Part::Password => ONE_TEXT_ALLOWANCE * allowed - SHORT_CUT,
+    };
+    let luck = LUCK * (past.unforgiven.len() as f32).ln_1p() / round as f32;
+    let bar = own_bar - eased + luck + SUSPICION * (suspicion + f32::from(round > BUDGET));
     let is_low = evidence.needs_threshold && joint < bar;
     Tally {
         score: evidence.score,
@@ -227,6 +242,19 @@ mod tests {
             assert!(accepted([young(1); 2]).is_some());
             assert_eq!(accepted([young(2); BUDGET]), None);
         }
+    }
+
+    #[test]
+    fn each_unforgiven_round_raises_a_first_rounds_bar_more_than_a_later_ones() {
+        let bar = |unforgiven: usize, earlier: usize| {
+            let past = Past {
+                running: &vec![0.0; earlier],
+                unforgiven: &vec![FLOOR; unforgiven],
+            };
+            tally(past, &round(Timing::Presses, 0.0), Strictness::Balanced).bar
+        };
+        assert!(bar(0, 0) < bar(1, 0) && bar(BUDGET, 0) + 0.1 < bar(7 * BUDGET, 0));
+        assert!(bar(7 * BUDGET, 3) + 0.2 < bar(7 * BUDGET, 0));
     }
 
     #[test]
