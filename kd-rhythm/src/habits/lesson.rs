@@ -2,11 +2,8 @@
 
 use super::{FIRST_VERDICT, Habits, Label, RhythmId, Role, Round, Sample};
 use crate::sample::Timing;
-use crate::scoring::{self, Evidence, Reason};
+use crate::scoring::{self, Memory, Reason};
 use crate::time::Stamp;
-
-/// Vouched-for rounds whose mean score is under this are another way of typing.
-const ANOTHER_RHYTHM: f32 = -0.5;
 
 /// What says that the rounds were the owner's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,37 +36,53 @@ impl Habits {
         nonce: u32,
         now: Stamp,
     ) -> Vec<Lesson> {
-        let weigh = |round| match voucher {
-            Voucher::Enrollment => None,
-            Voucher::Verdict | Voucher::StepUp => self.weigh(round),
-        };
-        let weighed: Vec<_> = rounds.iter().map(weigh).collect();
         let newest = self.texts.iter().map(|text| text.shelf.newest()).max();
         let mut at = newest.unwrap_or_default();
-        let vouched_into = self.rhythm_for(&weighed, at.next(now));
+        let (rounds, rhythm) = match voucher {
+            Voucher::Enrollment => (rounds.iter().collect(), Some(RhythmId::default())),
+            Voucher::Verdict => {
+                let accepted = rounds.last().and_then(|round| self.weigh(round));
+                (self.sound(rounds), accepted.map(|evidence| evidence.rhythm))
+            }
+            Voucher::StepUp => {
+                let rounds = self.sound(rounds);
+                let rhythm = self.place(&rounds).unwrap_or(RhythmId(at.next(now)));
+                (rounds, Some(rhythm))
+            }
+        };
+        let Some(rhythm) = rhythm else {
+            return Vec::new();
+        };
+        let is_founded = self.rhythms.iter().all(|&(known, _)| known != rhythm);
 
         let mut lessons = Vec::new();
-        for (round, evidence) in rounds.iter().zip(weighed) {
+        for (place, round) in rounds.iter().enumerate() {
             at = at.next(now);
-            let (rhythm, is_learned) = match (voucher, evidence) {
-                (_, Some(evidence)) if evidence.objection == Some(Reason::Replay) => continue,
-                (Voucher::Verdict, None) => continue,
-                (Voucher::Verdict, Some(evidence)) => (evidence.rhythm, evidence.is_confident()),
-                (Voucher::StepUp, _) => (vouched_into, true),
-                (Voucher::Enrollment, _) => (RhythmId::default(), true),
-            };
+            let evidence = (voucher != Voucher::Enrollment)
+                .then(|| self.weigh_as(rhythm, round, self.least()))
+                .flatten();
+            let objection = evidence.and_then(|evidence| evidence.objection);
             for (text, typed) in round.rhythms.iter().enumerate() {
                 let Some(typed) = *typed else { continue };
-                let shelf = &self.texts[text].shelf;
-                // A new password has no rhythm yet that a doubtful sample could spoil.
-                let is_new = shelf.count(Some(rhythm), Timing::Presses) < FIRST_VERDICT;
-                let role = match is_learned || is_new {
+                let known = self.texts[text].shelf.count(Some(rhythm), Timing::Presses);
+                let is_learned = match voucher {
+                    Voucher::Enrollment => true,
+                    // It is like another rhythm than the rest of its login.
+                    _ if objection == Some(Reason::Extreme) => false,
+                    // One login may be a bad day, so it takes a second to make a rhythm judge.
+                    Voucher::StepUp if is_founded => rounds.len() - place < FIRST_VERDICT,
+                    // A new password has no rhythm yet that a doubtful sample could spoil.
+                    _ if known < self.least() => true,
+                    Voucher::StepUp => true,
+                    // The doubtful rounds of a lucky impostor would pull the rhythm towards them.
+                    Voucher::Verdict => evidence.is_some_and(|evidence| evidence.is_confident()),
+                };
+                let role = match is_learned {
                     true => Role::Learned(scoring::timing([typed])),
                     false => Role::Seen,
                 };
                 let correction = round.correction.filter(|_| text + 1 == self.texts.len());
-                let scored = evidence
-                    .filter(|evidence| evidence.objection.is_none() && evidence.rhythm == rhythm);
+                let scored = evidence.filter(|_| objection.is_none());
                 lessons.push(Lesson {
                     text,
                     label: Label {
@@ -89,24 +102,24 @@ impl Habits {
         lessons
     }
 
-    /// The rhythm that rounds belong to when another factor had to vouch for them.
-    fn rhythm_for(&self, weighed: &[Option<Evidence>], at: Stamp) -> RhythmId {
-        let weighed: Vec<_> = weighed.iter().flatten().collect();
-        let Some(best) = weighed.iter().max_by(|a, b| a.score.total_cmp(&b.score)) else {
-            return self
-                .rhythms
-                .first()
-                .map(|&(rhythm, _)| rhythm)
-                .unwrap_or_default();
+    /// `rounds` without replays and extreme timing, which nothing can vouch for.
+    fn sound<'a>(&self, rounds: &'a [Round<'a>]) -> Vec<&'a Round<'a>> {
+        // A judge sees neither this login's earlier rounds nor a text that it does not know yet.
+        let mut earlier = vec![Memory::default(); self.texts.len()];
+        let mut is_sound = |round: &Round<'_>| {
+            let objection = self.weigh(round).and_then(|evidence| evidence.objection);
+            let mut is_sound = !matches!(objection, Some(Reason::Replay | Reason::Extreme));
+            for ((typed, habit), earlier) in round.rhythms.iter().zip(&self.texts).zip(&mut earlier)
+            {
+                let Some(typed) = typed else { continue };
+                let keys = habit.keys.len();
+                is_sound &=
+                    scoring::is_human(typed, keys) && !scoring::is_replay(typed, keys, earlier);
+                earlier.note(typed);
+            }
+            is_sound
         };
-        let mean =
-            weighed.iter().map(|evidence| evidence.score).sum::<f32>() / weighed.len() as f32;
-        let is_begun = |(_, counts): &&(RhythmId, Vec<usize>)| counts.last() < Some(&FIRST_VERDICT);
-        match self.rhythms.iter().find(is_begun) {
-            _ if mean >= ANOTHER_RHYTHM => best.rhythm,
-            Some(&(begun, _)) => begun,
-            None => RhythmId(at),
-        }
+        rounds.iter().filter(|round| is_sound(round)).collect()
     }
 
     /// Keeps `lessons`, as the store does.

@@ -2,6 +2,7 @@
 //! adds to them. Logins, `kd-enroll` and `evaluate` all go through here.
 
 mod lesson;
+mod placing;
 mod retyped;
 mod shelf;
 
@@ -11,7 +12,7 @@ use std::rc::Rc;
 use zeroize::Zeroizing;
 
 pub use lesson::{Lesson, Voucher};
-pub use shelf::{Label, RHYTHMS, RhythmId, Role, Shelf};
+pub use shelf::{GONE_ON, Label, RHYTHMS, RhythmId, Role, Shelf, UNUSED_FOR};
 
 use crate::model::Models;
 use crate::population::median;
@@ -22,8 +23,16 @@ use crate::scoring::{
 
 /// The fewest samples from which a text is judged.
 pub const FIRST_VERDICT: usize = 5;
+/// The fewest to which a model can be fitted.
+const FEWEST: usize = 2;
 /// The newest scores that make the owner's usual one.
 const USUAL_SCORES: usize = 20;
+
+/// Each further rhythm is a further target for an impostor. So someone who has several pays this
+/// much of their score in the one that they used last,
+const SHARING_COST: f32 = 0.1;
+/// and this much in any other.
+const SWITCHING_COST: f32 = 0.4;
 
 /// One text, typed once by its owner.
 #[derive(Clone, Debug, PartialEq)]
@@ -80,7 +89,7 @@ struct Judge {
 pub struct Habits {
     models: Models,
     texts: Vec<Habit>,
-    /// Each rhythm, with how many samples each text has in it.
+    /// Each rhythm, the one used last first, with how many samples each text has in it.
     rhythms: Vec<(RhythmId, Vec<usize>)>,
     /// Fitted when first needed, and dropped when the samples change.
     judges: RefCell<Vec<Rc<Judge>>>,
@@ -100,41 +109,74 @@ impl Habits {
     }
 
     fn take_stock(&mut self) {
-        self.rhythms.clear();
-        for rhythm in self
-            .texts
-            .iter()
-            .rev()
-            .flat_map(|text| text.shelf.rhythms())
-        {
-            if self.rhythms.iter().all(|(known, _)| *known != rhythm) {
-                let count = |text: &Habit| text.shelf.count(Some(rhythm), Timing::Presses);
-                self.rhythms
-                    .push((rhythm, self.texts.iter().map(count).collect()));
-            }
-        }
+        // The code word outlasts passwords, so its shelf says which rhythms there are.
+        let mut each = self.texts.iter().rev().map(|text| text.shelf.rhythms());
+        let rhythms = each.find(|rhythms| !rhythms.is_empty()).unwrap_or_default();
+        let counted = rhythms.into_iter().map(|rhythm| {
+            let count = |text: &Habit| text.shelf.count(Some(rhythm), Timing::Presses);
+            (rhythm, self.texts.iter().map(count).collect())
+        });
+        self.rhythms = counted.collect();
         self.judges.get_mut().clear();
+    }
+
+    /// The rhythms that can judge, the one used last first.
+    pub fn rhythms(&self) -> impl Iterator<Item = RhythmId> {
+        let least = self.least();
+        let rhythms = self.rhythms.iter();
+        rhythms
+            .filter(move |(_, counts)| counts.iter().any(|&count| count >= least))
+            .map(|&(rhythm, _)| rhythm)
+    }
+
+    /// The samples that a text needs to be judged: [`FIRST_VERDICT`], unless an evaluation has
+    /// enrolled on fewer.
+    fn least(&self) -> usize {
+        let counts = self.rhythms.iter().flat_map(|(_, counts)| counts.last());
+        let most = counts.max().filter(|&&most| most > 0);
+        most.map_or(FIRST_VERDICT, |&most| most.clamp(FEWEST, FIRST_VERDICT))
     }
 
     /// Weighs a round by the rhythm that it is most like. `None` if nothing in it can be judged.
     ///
     /// The first call does the heavy work of a login, and later ones reuse it.
     pub fn weigh(&self, round: &Round<'_>) -> Option<Evidence> {
-        let each: Vec<_> = self
-            .judges(round)
-            .map(|judge| self.weigh_by(&judge, round))
+        let mut each: Vec<_> = self
+            .rhythms()
+            .filter_map(|rhythm| self.weigh_as(rhythm, round, self.least()))
             .collect();
-        let is_replay = |evidence: &&Evidence| evidence.objection == Some(Reason::Replay);
-        let best = each.iter().find(is_replay).or_else(|| {
-            each.iter().max_by(|a, b| {
-                let order = a.objection.is_none().cmp(&b.objection.is_none());
-                order.then(a.score.total_cmp(&b.score))
-            })
-        });
-        best.map(|&best| Evidence {
-            rhythms: each.len(),
+        let rhythms = each.len();
+        if rhythms > 1 {
+            let costs = [SHARING_COST].into_iter().chain([SWITCHING_COST; RHYTHMS]);
+            for (evidence, cost) in each.iter_mut().zip(costs) {
+                evidence.score -= cost;
+                // A bar that follows the usual score is high already.
+                evidence.usual = evidence.usual.map(|usual| usual - cost);
+            }
+        }
+        let is_replay = |evidence: &Evidence| evidence.objection == Some(Reason::Replay);
+        let is_replay = each.iter().any(is_replay) || self.replays_unjudged(round);
+        let best = each.into_iter().max_by(|a, b| {
+            let order = a.objection.is_none().cmp(&b.objection.is_none());
+            order.then(a.score.total_cmp(&b.score))
+        })?;
+        Some(Evidence {
+            objection: is_replay.then_some(Reason::Replay).or(best.objection),
+            rhythms,
             ..best
         })
+    }
+
+    /// Weighs those texts of `round` that have `least` samples in `rhythm`, if any has.
+    fn weigh_as(&self, rhythm: RhythmId, round: &Round<'_>, least: usize) -> Option<Evidence> {
+        let (_, counts) = self.rhythms.iter().find(|(known, _)| *known == rhythm)?;
+        let typed = round.rhythms.iter().zip(counts).enumerate();
+        let (texts, typed): (Vec<_>, Vec<_>) = typed
+            .filter(|(_, (_, count))| **count >= least)
+            .filter_map(|(text, (typed, _))| Some((text, (*typed)?)))
+            .unzip();
+        let timing = scoring::timing(typed);
+        (!texts.is_empty()).then(|| self.weigh_by(&self.judge(rhythm, texts, timing), round))
     }
 
     fn weigh_by(&self, judge: &Judge, round: &Round<'_>) -> Evidence {
@@ -164,23 +206,6 @@ impl Habits {
             evidence = evidence.with_correction(memory, correction);
         }
         evidence
-    }
-
-    /// A judge for each rhythm that has samples enough of some text in `round`.
-    fn judges(&self, round: &Round<'_>) -> impl Iterator<Item = Rc<Judge>> {
-        let is_typed = |text: usize| round.rhythms.get(text).is_some_and(Option::is_some);
-        // An evaluation may enroll on fewer.
-        let least = self.rhythms.iter().flat_map(|(_, counts)| counts.last());
-        let least = least
-            .max()
-            .filter(|&&most| most > 0)
-            .map_or(FIRST_VERDICT, |&most| most.clamp(2, FIRST_VERDICT));
-        self.rhythms.iter().filter_map(move |(rhythm, counts)| {
-            let texts = (0..counts.len()).filter(|&text| is_typed(text) && counts[text] >= least);
-            let texts: Vec<_> = texts.collect();
-            let timing = scoring::timing(texts.iter().filter_map(|&text| round.rhythms[text]));
-            (!texts.is_empty()).then(|| self.judge(*rhythm, texts, timing))
-        })
     }
 
     fn judge(&self, rhythm: RhythmId, texts: Vec<usize>, timing: Timing) -> Rc<Judge> {
@@ -221,6 +246,19 @@ impl Habits {
         judge
     }
 
+    /// Whether `round` replays a text's sample in a rhythm that has too few of them to judge it.
+    fn replays_unjudged(&self, round: &Round<'_>) -> bool {
+        self.rhythms.iter().any(|(rhythm, counts)| {
+            let texts = self.texts.iter().zip(counts).zip(&round.rhythms);
+            texts
+                .filter(|((_, count), _)| **count < self.least())
+                .filter_map(|((habit, _), typed)| Some((habit, (*typed)?)))
+                .any(|(habit, typed)| {
+                    scoring::is_replay(typed, habit.keys.len(), &habit.memory(*rhythm))
+                })
+        })
+    }
+
     /// How far each time of `round` lies from the owner's usual one in `rhythm`, text by text.
     pub fn deviations(&self, round: &Round<'_>, rhythm: RhythmId) -> Vec<Option<Deviations>> {
         let of = |(habit, typed): (&Habit, &Option<&Rhythm>)| {
@@ -231,9 +269,9 @@ impl Habits {
         self.texts.iter().zip(&round.rhythms).map(of).collect()
     }
 
-    /// How well the samples protect: as well as the weakest rhythm does.
+    /// How well the samples protect: as well as the weakest rhythm that can judge does.
     pub fn strength(&self, strictness: Strictness) -> Strength {
-        let of = |&(rhythm, _): &(RhythmId, _)| {
+        let of = |rhythm| {
             let texts = self.texts.iter();
             let texts = texts.map(|habit| (habit.memory(rhythm), habit.typing(Rhythm::default())));
             let texts: Vec<_> = texts
@@ -243,8 +281,7 @@ impl Habits {
             scoring::strength(&self.models, &texts.collect::<Vec<_>>(), strictness)
         };
         let weaker = |a: Option<f32>, b: Option<f32>| a.into_iter().chain(b).reduce(f32::max);
-        self.rhythms
-            .iter()
+        self.rhythms()
             .map(of)
             .fold(Strength::default(), |a, b| Strength {
                 presses: weaker(a.presses, b.presses),
@@ -307,3 +344,6 @@ impl Habit {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,19 +1,24 @@
 //! Which of a text's samples are kept. The rule reads only their labels, so it is the same for
 //! samples that are open and for sealed ones on their way between machines.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::FIRST_VERDICT;
 use crate::sample::Timing;
 use crate::scoring::Memory;
 use crate::time::Stamp;
 
-/// The most rhythms that a person has.
+/// The most rhythms that judge a person's typing.
 pub const RHYTHMS: usize = 3;
 /// A rhythm is dropped once its owner has gone on this long without it.
-const UNUSED_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
+pub const UNUSED_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
+/// "Gone on" means that one other rhythm has learned this many samples since. So neither a long
+/// absence nor a clock that jumps ahead takes a rhythm away.
+pub const GONE_ON: usize = 10;
 /// The most batches that are kept.
 const BATCHES: usize = 8;
 
@@ -52,6 +57,16 @@ pub struct Label {
     pub role: Role,
 }
 
+/// How much a rhythm has been used.
+#[derive(Default)]
+struct Use {
+    rhythm: RhythmId,
+    /// Its learned samples.
+    learned: usize,
+    /// Those of the last [`UNUSED_FOR`].
+    lately: usize,
+}
+
 /// One text's samples, oldest first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -84,7 +99,6 @@ impl<T> Shelf<T> {
         self.0.sort_by_key(|&(label, _)| label);
         self.0.dedup_by_key(|&mut (label, _)| label);
 
-        let rhythms = self.rhythms();
         let mut newer = BTreeMap::<_, [usize; 3]>::new();
         self.0.reverse();
         self.0.retain(|(label, _)| {
@@ -96,21 +110,57 @@ impl<T> Shelf<T> {
                 Role::Batch { .. } => (batches, BATCHES),
             };
             *count += 1;
-            rhythms.contains(&label.rhythm) && !is_displaced && *count <= most
+            !is_displaced && *count <= most
         });
         self.0.reverse();
+
+        let rhythms = self.rhythms();
+        self.0.retain(|(label, _)| rhythms.contains(&label.rhythm));
     }
 
-    /// The rhythms that are in use, the one used last first.
+    /// The rhythms that are kept, the one used last first: at most [`RHYTHMS`] that can judge, and
+    /// one more in all, so that one that has only begun pushes out none of those.
     pub fn rhythms(&self) -> Vec<RhythmId> {
-        let (newest, mut rhythms) = (self.newest(), Vec::new());
-        let labels = self.0.iter().rev().map(|(label, _)| label);
-        for label in labels.take_while(|label| newest.since(label.at) < UNUSED_FOR) {
-            if rhythms.len() < RHYTHMS && !rhythms.contains(&label.rhythm) {
-                rhythms.push(label.rhythm);
+        let mut uses = self.uses();
+        // Whatever comes after it, the one that is used most stays.
+        let most_used = (0..uses.len()).min_by_key(|&place| Reverse(uses[place].lately));
+        let mut by_claim: Vec<_> = uses.iter().enumerate().collect();
+        by_claim.sort_by_key(|&(place, _)| Some(place) != most_used);
+        let (whole, begun): (Vec<_>, Vec<_>) = (by_claim.into_iter())
+            .map(|(_, used)| used.rhythm)
+            .partition(|&rhythm| self.count(Some(rhythm), Timing::Presses) >= FIRST_VERDICT);
+        let kept: Vec<_> = (whole.into_iter().take(RHYTHMS).chain(begun))
+            .take(RHYTHMS + 1)
+            .collect();
+        uses.retain(|used| kept.contains(&used.rhythm));
+        uses.iter().map(|used| used.rhythm).collect()
+    }
+
+    /// Each rhythm that has not lapsed, the one used last first.
+    fn uses(&self) -> Vec<Use> {
+        let (newest, mut uses) = (self.newest(), Vec::<Use>::new());
+        for (label, _) in self.0.iter().rev() {
+            let is_recent = newest.since(label.at) < UNUSED_FOR;
+            let learned = usize::from(matches!(label.role, Role::Learned(_)));
+            let has_gone_on = uses.iter().any(|used| used.learned >= GONE_ON);
+            let place = uses.iter().position(|used| used.rhythm == label.rhythm);
+            let place = place.unwrap_or(uses.len());
+            if place == uses.len() && (is_recent || !has_gone_on) {
+                uses.push(Use {
+                    rhythm: label.rhythm,
+                    ..Use::default()
+                });
+            }
+            if let Some(used) = uses.get_mut(place) {
+                used.learned += learned;
+                used.lately += match label.role {
+                    _ if !is_recent => 0,
+                    Role::Batch { samples, .. } => samples,
+                    Role::Learned(_) | Role::Seen => learned,
+                };
             }
         }
-        rhythms
+        uses
     }
 
     /// The learned samples that show all that `timing` sees, in one `rhythm` or in all.

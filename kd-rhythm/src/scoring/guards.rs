@@ -57,7 +57,7 @@ pub(super) fn cleaned(rhythm: &Rhythm) -> Rhythm {
 }
 
 /// Whether `rhythm` could be anyone's practised typing of `keys` keys.
-pub(super) fn is_human(rhythm: &Rhythm, keys: usize) -> bool {
+pub fn is_human(rhythm: &Rhythm, keys: usize) -> bool {
     let within = |times: &[Option<f32>], longest| {
         times
             .iter()

@@ -15,7 +15,7 @@ mod strictness;
 mod verdict;
 
 pub use deviations::{Deviations, deviations};
-pub use guards::{Unusable, check};
+pub use guards::{Unusable, check, is_human};
 pub use memory::Memory;
 pub use profile::Profile;
 pub use strength::{Strength, strength};
@@ -38,6 +38,12 @@ pub struct Text<'a> {
 pub fn weigh(models: &Models, texts: &[Text<'_>]) -> Evidence {
     let rhythms: Vec<_> = texts.iter().map(|text| &text.typing.rhythm).collect();
     Profile::fit(models, &known(texts), timing(rhythms.iter().copied())).weigh(&rhythms)
+}
+
+/// Whether `rhythm` replays a sample in `memory`, for a text of `keys` keys that no model is fitted to.
+pub fn is_replay(rhythm: &Rhythm, keys: usize, memory: &Memory) -> bool {
+    *memory != Memory::default()
+        && replay::Recordings::new(memory, keys).evidence(rhythm) > replay::CONCLUSIVE
 }
 
 /// The timing by which an attempt is judged: releases only if each text has them.
