@@ -249,6 +249,7 @@ fn replays_are_refused_even_when_disguised() {
         changed(old, |rhythm| rhythm.holds.clear()),
         changed(old, |rhythm| rhythm.intervals[3..5].fill(None)),
         changed(old, |rhythm| rhythm.intervals[3] = Some(0.5)),
+        retimed(old, |_, time| 1.15 * time),
         retimed(old, |position, time| {
             time + [0.003, -0.002, 0.001][position % 3]
         }),

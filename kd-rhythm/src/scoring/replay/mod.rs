@@ -26,6 +26,8 @@ const RECENT: usize = 20;
 const PRIOR_MATCHES: f32 = 0.3;
 /// What is paid for looking for several kinds of blur, in nats.
 const BLUR_COST: f32 = 1.5;
+/// What is paid for choosing the pace as well.
+const STRETCH_COST: f32 = 3.0;
 /// The evidence, in nats, that makes an attempt a replay.
 pub(super) const CONCLUSIVE: f32 = 7.0;
 
@@ -44,6 +46,22 @@ fn row(rhythm: &Rhythm, keys: usize) -> impl Iterator<Item = f32> {
         (0..count).map(move |position| kind.time(rhythm, position).unwrap_or(f32::NAN))
     };
     of(Kind::Interval, keys - 1).chain(of(Kind::Hold, keys))
+}
+
+/// The factor that brings `old` nearest to `new`, and the share of `new`'s squares that it leaves
+/// unexplained. Both are NaN if no time was seen in both.
+fn stretch(old: &[f32], new: &[f32]) -> (f32, f32) {
+    let (mut olds, mut products, mut news) = (0.0, 0.0, 0.0);
+    for (old, new) in old
+        .iter()
+        .zip(new)
+        .filter(|(old, new)| !(*old * *new).is_nan())
+    {
+        olds += old * old;
+        products += old * new;
+        news += new * new;
+    }
+    (products / olds, 1.0 - products * products / (olds * news))
 }
 
 impl Recordings {
@@ -97,7 +115,9 @@ impl Recordings {
             return f32::INFINITY;
         }
         let (mut best, mut pairs) = (0.0_f32, Zeroizing::new(Vec::new()));
-        for old in self.rows() {
+        let stretched = self.nearest_at_another_pace(&new);
+        let stretched = stretched.iter().map(|old| (&old[..], STRETCH_COST));
+        for (old, cost) in self.rows().map(|old| (old, 0.0)).chain(stretched) {
             let off = |tolerance| differs(old, tolerance);
             let far = off(blurred::REACH);
             if 3 * far > intervals.len() {
@@ -108,17 +128,32 @@ impl Recordings {
                     let nats = |at: usize| self.nats(at, old[at], new[at], tolerance);
                     // Holds that were stripped or made up do not excuse the intervals.
                     let of_holds = holds.clone().map(nats).sum::<f32>().max(0.0);
-                    best = best.max(intervals.clone().map(nats).sum::<f32>() + of_holds);
+                    best = best.max(intervals.clone().map(nats).sum::<f32>() + of_holds - cost);
                 }
             }
             if 8 * far <= intervals.len() {
                 self.pair_up(old, &new, &mut pairs);
                 let (intervals, holds) = pairs.split_at(intervals.len());
-                best = best.max(blurred::evidence(intervals, holds) - BLUR_COST);
+                best = best.max(blurred::evidence(intervals, holds) - BLUR_COST - cost);
             }
         }
         // Any of the samples might have matched by chance.
         (best - (self.rows().len().max(1) as f32).ln()).max(0.0)
+    }
+
+    /// The sample that `new` is most like if it was played slower or quicker, at that pace.
+    fn nearest_at_another_pace(&self, new: &[f32]) -> Option<Zeroizing<Vec<f32>>> {
+        let count = self.keys - 1;
+        let misfits = self.rows().map(|old| (stretch(&old[..count], new).1, old));
+        let misfits = misfits.filter(|(misfit, _)| misfit.is_finite());
+        let (_, old) = misfits.min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let mut old = Zeroizing::new(old.to_vec());
+        let (intervals, holds) = old.split_at_mut(count);
+        for (old, new) in [(intervals, new), (holds, &new[count..])] {
+            let (factor, _) = stretch(old, new);
+            old.iter_mut().for_each(|time| *time *= factor);
+        }
+        Some(old)
     }
 
     /// Sets `pairs` for `old`. What depends on `new` alone is worked out only the first time.
