@@ -13,10 +13,8 @@ pub const BUDGET: usize = 8;
 /// The further rounds that are judged after each wait.
 pub const ROUNDS_PER_WAIT: usize = 3;
 
-/// The lowest margin, so that one fumbled round can be made up for.
-const FLOOR: f32 = -1.0;
 /// A round's weight in the mean against the next one's, since owners warm up.
-const FADING: f32 = 0.8;
+const FADING: f32 = 0.88;
 /// An owner whose usual score is above this has their bar raised.
 const RAISED_FROM: f32 = 0.5;
 /// The usual score that is assumed until the owner's own is known.
@@ -42,6 +40,10 @@ const ONE_TEXT_ALLOWANCE: f32 = 0.4;
 
 /// What differs between the two kinds of channel.
 struct Terms {
+    /// The lowest margin, so that a fumbled round can be made up for.
+    floor: f32,
+    /// What a round on its own must score above the bar. Each of `k` rounds pays a `k`th of it.
+    haste: f32,
     /// The part of the usual score's excess by which the bar rises.
     raise: f32,
     /// What the youngest template is allowed in its first round, and after many. Its centres are
@@ -51,11 +53,16 @@ struct Terms {
 
 impl Terms {
     fn of(timing: Timing) -> Self {
-        let (raise, youth) = match timing {
-            Timing::Presses => (0.27, [0.0, 0.95]),
-            Timing::Releases => (0.54, [0.5, 0.8]),
+        let (floor, haste, raise, youth) = match timing {
+            Timing::Presses => (-0.8, 0.0, 0.25, [0.1, 0.85]),
+            Timing::Releases => (-0.55, 0.3, 0.4, [0.7, 0.45]),
         };
-        Self { raise, youth }
+        Self {
+            floor,
+            haste,
+            raise,
+            youth,
+        }
     }
 }
 
@@ -64,8 +71,8 @@ pub fn fixed_bar(strictness: Strictness, timing: Timing) -> f32 {
     /// How far `strict` lies above `balanced`.
     const STRICTER: f32 = 0.3;
     let [lenient, balanced] = match timing {
-        Timing::Presses => [0.5, 0.72],
-        Timing::Releases => [0.25, 0.45],
+        Timing::Presses => [0.52, 0.72],
+        Timing::Releases => [0.26, 0.42],
     };
     match strictness {
         Strictness::Lenient => lenient,
@@ -118,9 +125,10 @@ pub(crate) fn allowance(samples: usize, timing: Timing, round: usize) -> f32 {
 /// Judges a round together with those before it.
 pub fn tally(past: Past<'_>, evidence: &Evidence, strictness: Strictness) -> Tally {
     let own_bar = own_bar(evidence, strictness);
+    let terms = Terms::of(evidence.basis.timing);
     let margin = match evidence.objection {
-        Some(_) => FLOOR,
-        None => (evidence.score - own_bar).max(FLOOR),
+        Some(_) => terms.floor,
+        None => (evidence.score - own_bar).max(terms.floor),
     };
     let margins = past.running.iter().chain([&margin]);
     let (sum, weight) = margins.fold((0.0, 0.0), |(sum, weight), margin| {
@@ -140,7 +148,7 @@ pub fn tally(past: Past<'_>, evidence: &Evidence, strictness: Strictness) -> Tal
         Part::CodeWord => ONE_TEXT_ALLOWANCE * allowed,
         Part::Password => ONE_TEXT_ALLOWANCE * allowed - SHORT_CUT,
     };
-    let luck = LUCK * (past.unforgiven.len() as f32).ln_1p() / round as f32;
+    let luck = (terms.haste + LUCK * (past.unforgiven.len() as f32).ln_1p()) / round as f32;
     let bar = own_bar - eased + luck + SUSPICION * (suspicion + f32::from(round > BUDGET));
     let is_low = evidence.needs_threshold && joint < bar;
     Tally {
@@ -195,8 +203,8 @@ mod tests {
     fn a_fumble_can_be_made_up_for_and_one_lucky_round_of_many_proves_nothing() {
         for timing in TIMINGS {
             let margins = |margins: &[f32]| accepted(margins.iter().map(|&m| round(timing, m)));
-            assert_eq!(margins(&[0.1]), Some(1));
-            assert_eq!(margins(&[-50.0, 0.9]), Some(2));
+            assert_eq!(margins(&[0.4]), Some(1));
+            assert_eq!(margins(&[-50.0, 1.0]), Some(2));
             assert_eq!(margins(&[-1.0, -1.0, -1.0, 1.0]), None);
             assert_eq!(margins(&[-0.1; 100]), None);
         }
@@ -237,7 +245,7 @@ mod tests {
             let young = |rhythms| Evidence {
                 samples: 5,
                 rhythms,
-                ..round(timing, -0.3)
+                ..round(timing, -0.2)
             };
             assert!(accepted([young(1); 2]).is_some());
             assert_eq!(accepted([young(2); BUDGET]), None);
