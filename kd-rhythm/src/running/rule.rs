@@ -31,7 +31,7 @@ const SUSPICION: f32 = 0.3;
 /// What a first round's bar rises by for each e-fold of unforgiven rounds. Each of the owner's
 /// logins gives an impostor a new first round, and the luckiest of many is well above their mean.
 /// Later rounds pay less, since luck averages out.
-const LUCK: f32 = 0.1;
+const LUCK: f32 = 0.2;
 /// What the bar rises by again for the password alone. That is only a short cut, and a round that
 /// misses it is not held to this in the next.
 const SHORT_CUT: f32 = 0.2;
@@ -148,7 +148,8 @@ pub fn tally(past: Past<'_>, evidence: &Evidence, strictness: Strictness) -> Tal
         Part::CodeWord => ONE_TEXT_ALLOWANCE * allowed,
         Part::Password => ONE_TEXT_ALLOWANCE * allowed - SHORT_CUT,
     };
-    let luck = (terms.haste + LUCK * (past.unforgiven.len() as f32).ln_1p()) / round as f32;
+    let unforgiven = past.unforgiven.len().max(1) as f32;
+    let luck = (terms.haste + LUCK * unforgiven.ln()) / round as f32;
     let bar = own_bar - eased + luck + SUSPICION * (suspicion + f32::from(round > BUDGET));
     let is_low = evidence.needs_threshold && joint < bar;
     Tally {
