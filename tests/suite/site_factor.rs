@@ -9,6 +9,7 @@ use kd_tests::{
 };
 
 use crate::doctor::problems;
+use crate::ssh;
 
 const STACK: &str = "/etc/pam.d/site-factor";
 const STEP_UP: &str = "step_up = 'stack'";
@@ -351,5 +352,30 @@ fn real_programs_take_the_jump_and_doctor_checks_the_shipped_stacks() {
             outcome.text.contains("Verification code") && outcome.text.contains("uid=0"),
             "{outcome:?}"
         );
+    });
+}
+
+/// sshd authenticates in one process and sets credentials in another, which has no jump to replay.
+#[test]
+#[ignore = "needs the sandbox"]
+fn over_ssh_the_helper_skips_the_factor_and_a_plain_client_meets_it() {
+    undisturbed(|| {
+        let scene = ssh::serve(Sandbox::with_layers(&["factors"]), "password-rhythm");
+        set_up(&scene.sandbox);
+        assert!(ssh::enters(&scene, "", &scene.cast.owner()));
+
+        let right = scene.sandbox.sh(&format!("oathtool --totp {KEY}"));
+        for (code, admits) in [("000000", false), (right.trim(), true)] {
+            let mut pty = ssh::client(&scene, "ssh owner@localhost");
+            for (prompt, line) in [
+                ("Password: ", scene.cast.password()),
+                ("Code word: ", scene.cast.code_word()),
+                ("Verification code: ", code.as_bytes()),
+            ] {
+                pty.expect(prompt);
+                pty.send_line(line);
+            }
+            assert_eq!(pty.got_shell(), admits);
+        }
     });
 }

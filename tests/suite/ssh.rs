@@ -12,7 +12,7 @@ const HELPER: &str = "SSH_ASKPASS=kd-askpass SSH_ASKPASS_REQUIRE=force";
 const CLIENT: &str = "client";
 const WITH_KEY: &str = "-i key";
 
-fn serve(sandbox: Sandbox, example: &str) -> Scene {
+pub fn serve(sandbox: Sandbox, example: &str) -> Scene {
     let scene = Scene::on(sandbox.install(), Cast::usual());
     scene.sandbox.add_user(CLIENT, "unused");
     scene.sandbox.sh(&format!(
@@ -34,11 +34,11 @@ fn serve(sandbox: Sandbox, example: &str) -> Scene {
     scene
 }
 
-fn client(scene: &Scene, command: &str) -> Pty {
+pub fn client(scene: &Scene, command: &str) -> Pty {
     Pty::spawn(&scene.sandbox, CLIENT, command)
 }
 
-fn enters(scene: &Scene, options: &str, attempt: &Attempt) -> bool {
+pub fn enters(scene: &Scene, options: &str, attempt: &Attempt) -> bool {
     scene.enters_on(
         client(scene, &format!("{HELPER} ssh {options} owner@localhost")),
         attempt,

@@ -7,6 +7,7 @@ use kd_core::decide::{Groups, Policy, Standing, Unasked, standing};
 use kd_core::ledger::Ledger;
 use kd_core::record::{Person, Record};
 use kd_core::time::Stamp;
+use rayon::prelude::*;
 
 use super::finding::{Finding, Severity, some_of};
 use super::grants;
@@ -37,7 +38,10 @@ pub struct Admin {
 }
 
 fn asked(machine: &Machine, account: &Account, groups: Groups) -> Asked {
-    let found = machine.store.outline(&account.name_in(&machine.store));
+    let found = match machine.store.outline(&account.name) {
+        Ok(Some(own)) if !own.is_blank() => Ok(Some(own)),
+        _ => machine.store.outline(&account.name_in(&machine.store)),
+    };
     let found = found.as_ref().map(Option::as_ref);
     let has_other_factor = |record: &Record| {
         let has_codes = |person: &Person| person.codes.value.left(record.passwords.current()) > 0;
@@ -67,17 +71,19 @@ pub fn find(machine: &Machine, users: &Users, sudoers: &Sudoers) -> Vec<Admin> {
     let roots = users.roots().into_iter().map(|name| (name, true, false));
     let others = grants::administrators(sudoers, users).into_iter();
     let all = roots.chain(others.map(|(name, skips_pam)| (name, false, skips_pam)));
-    all.map(|(name, is_root, skips_pam)| Admin {
-        has_password: !locked.contains(&*name),
-        asked: match (users.account(&name), groups(&name)) {
-            (Ok(account), Some(groups)) => asked(machine, &account, groups),
-            _ => Asked::Barred,
-        },
-        name,
-        is_root,
-        skips_pam,
-    })
-    .collect()
+    let all: Vec<_> = all.map(|admin| (groups(&admin.0), admin)).collect();
+    all.into_par_iter()
+        .map(|(groups, (name, is_root, skips_pam))| Admin {
+            has_password: !locked.contains(&*name),
+            asked: match (users.account(&name), groups) {
+                (Ok(account), Some(groups)) => asked(machine, &account, groups),
+                _ => Asked::Barred,
+            },
+            name,
+            is_root,
+            skips_pam,
+        })
+        .collect()
 }
 
 /// Everything wrong with the ways to root. `in_use` says whether anyone has begun to enroll.
