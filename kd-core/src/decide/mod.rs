@@ -73,6 +73,8 @@ pub enum Given<'a> {
     PasswordAlone(&'a Who, Option<scoring::Evidence>),
     /// A text that is nobody's code word.
     WrongCodeWord,
+    /// The same with no timing. It may be a script's data, so it uses up no round.
+    WrongUntimedCodeWord,
     /// A code word, and then a challenge that was never fixed.
     Unfixed(Option<&'a Who>),
     /// A code word, with no timing to judge.
@@ -152,6 +154,7 @@ pub fn decide(record: &Record, evidence: &Evidence<'_>, policy: &Policy, now: St
         Given::Round(who, weight) => case.round(who, weight),
         Given::PasswordAlone(who, weight) => case.password_alone(who, weight),
         Given::WrongCodeWord => case.wrong_code_word(),
+        Given::WrongUntimedCodeWord => case.wrong_untimed_code_word(),
         Given::Unfixed(who) => case.unfixed(who),
         Given::Untimed(who) => case.untimed(who),
         Given::Authenticator(who, step) => case.authenticator(who, step),
@@ -178,7 +181,7 @@ fn is_suspended(record: &Record, given: Given<'_>) -> bool {
         | Given::Authenticator(who, _) => who.map(|who| &who.person),
         Given::PasswordAlone(who, _) => Some(&who.person),
         Given::Code(code) => Some(&code.person),
-        Given::WrongCodeWord => None,
+        Given::WrongCodeWord | Given::WrongUntimedCodeWord => None,
     };
     let person = name.and_then(|name| record.people.get(name));
     record.suspended.value || person.is_some_and(|person| person.suspended.value)

@@ -59,6 +59,15 @@ impl Case<'_> {
 
     pub(super) fn wrong_code_word(&mut self) -> Answer {
         self.count_wrong_code_word();
+        self.tell_or_hide()
+    }
+
+    pub(super) fn wrong_untimed_code_word(&mut self) -> Answer {
+        self.count_untimed_guess();
+        self.tell_or_hide()
+    }
+
+    fn tell_or_hide(&self) -> Answer {
         match hides_wrong_code_words(self.record, self.now) {
             true => Answer::OnceMore,
             false => Answer::Retype,
@@ -76,7 +85,7 @@ impl Case<'_> {
     pub(super) fn untimed(&mut self, who: Option<&Who>) -> Answer {
         match who {
             Some(who) => self.note_refusal(&who.person, false),
-            None => self.count_wrong_code_word(),
+            None => self.count_untimed_guess(),
         }
         self.step_up(who, Reason::NoTiming)
     }
@@ -122,6 +131,21 @@ impl Case<'_> {
     /// Counts a guess. With one of the account's passwords it uses up a round too; without, it
     /// closes nothing.
     fn count_wrong_code_word(&mut self) {
+        self.count_guess();
+        if let Some(((person, _), _)) = self.record.sole_person().zip(self.tested()) {
+            self.count_unscored(person);
+        }
+    }
+
+    /// Counts a guess that was no try at the rhythm, for the owner to be told of.
+    fn count_untimed_guess(&mut self) {
+        self.count_guess();
+        if let Some((person, _)) = self.record.sole_person() {
+            self.note_refusal(person, false);
+        }
+    }
+
+    fn count_guess(&mut self) {
         let known_password = self.is_known();
         let marks = self.record.wrong_code_words.with(known_password);
         self.events.push(Event::Marked {
@@ -129,9 +153,6 @@ impl Case<'_> {
             mark: marks.next(self.call.mark.nonce, self.now),
             settled: false,
         });
-        if let Some(((person, _), _)) = self.record.sole_person().zip(self.tested()) {
-            self.count_unscored(person);
-        }
     }
 
     fn count_unscored(&mut self, person: &str) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::attempt::Attempt;
 use super::confirm::{Earned, Gathered};
 use crate::authenticator::{self, Seed};
+use crate::challenge;
 use crate::console::Question;
 use crate::decide::{self, Answer, Given};
 use crate::dialogue::{Dialogue, Stop, vet_password};
@@ -32,10 +33,21 @@ impl Attempt<'_> {
         {
             return Err(why);
         }
-        dialogue.notice = matches!(why, Stop::WrongCode).then(|| why.to_string());
-        // Some clients give the password to every prompt, and a script has nothing more to send.
-        let asked = self.ask_code_word(dialogue, |_, line| {
-            (line.text != password).then_some(()).ok_or(Stop::NoTiming)
+        // Each has the word "password", at which sshpass gives up. It would wait at any other prompt.
+        dialogue.notice = Some(match why {
+            Stop::WrongCode => format!("{why}\nPress Enter to leave. If that was only your password, go on."),
+            Stop::NoTiming => "No key timing came with the password, so your code word and a second factor are needed.".into(),
+            _ => "The typing of that password cannot be judged, so your code word and a second factor are needed.".into(),
+        });
+        let asked = self.ask_code_word(dialogue, Given::WrongUntimedCodeWord, |_, line| {
+            let length = String::from_utf8_lossy(&line.text).chars().count();
+            match length {
+                // Some clients give the password to every prompt, and a script has nothing more.
+                _ if length == 0 || line.text == password => Err(Stop::NoTiming),
+                _ if challenge::LENGTH.contains(&length) => Ok(()),
+                // No guess at a code word, and so not counted as one.
+                _ => Err(Stop::WrongCodeWord),
+            }
         });
         let code_word = match asked {
             Err(Stop::NoTiming | Stop::Unanswered(_) | Stop::WrongCodeWord)
@@ -175,7 +187,8 @@ impl Attempt<'_> {
             _ if !is_timed => return Err(Stop::NoTiming),
             (_, _, unfinished) => {
                 let (enrollment, so_far) = unfinished.ok_or(Stop::Refused(Reason::SpentCode))?;
-                let (code_word, ()) = self.ask_code_word(dialogue, |_, _| Ok(()))?;
+                let (code_word, ()) =
+                    self.ask_code_word(dialogue, Given::WrongCodeWord, |_, _| Ok(()))?;
                 if so_far.code_word.as_ref() != Some(&code_word.text.hash) {
                     return Err(Stop::WrongCodeWord);
                 }

@@ -3,7 +3,7 @@
 use super::attempt::Attempt;
 use super::confirm::{Earned, Pending};
 use super::{Level, Outcome};
-use crate::console::Unanswered;
+use crate::console::{Channel, Unanswered};
 use crate::dialogue::{Dialogue, RECOVERY_HINT, Stop, vet_password};
 use crate::history::{Entry, Reason};
 
@@ -48,7 +48,10 @@ impl Attempt<'_> {
             (Ok(_), None) => Outcome::Refuse,
             (Err(stop), _) => {
                 message(&stop).inspect(|message| dialogue.tell(message));
-                if reaches_next_module(stop.reason()) {
+                // What a script sends after the password may be data for its command.
+                let may_be_data = dialogue.channel == Channel::Untimed
+                    && matches!(stop, Stop::WrongCodeWord | Stop::NotSixDigits);
+                if reaches_next_module(stop.reason()) && !may_be_data {
                     Outcome::Refuse
                 } else {
                     Outcome::Abort

@@ -133,39 +133,38 @@ impl Login<'_> {
         };
         let lessons = earned.lessons(self.config, now)?;
         let mut refusals = 0;
-        let record = self.commit(user, |record| {
-            let Some(person) = record.people.get(&admission.person) else {
-                return Vec::new();
-            };
-            refusals = person
-                .refusals
-                .standing()
-                .filter(|&mark| mark != admission.call.mark)
-                .count();
-            let mut events = decide::confirmed(record, admission, now);
-            // It may have been replaced or used meanwhile.
-            let is_open = person
-                .open_invitation(now)
-                .zip(admission.code.as_ref())
-                .is_some_and(|(it, code)| it.code.is(code));
-            if !events.is_empty() && (is_open || admission.proof != Proof::Invitation) {
-                events.extend(lessons.iter().cloned());
-                if let Some(Gathered {
-                    draft,
-                    seed: seed @ Some(_),
-                }) = gathered
-                {
-                    events.push(admin::set_authenticator(
-                        record,
-                        &draft.who,
-                        seed.clone(),
-                        None,
-                        now,
-                    ));
+        let record =
+            self.commit(user, |record| {
+                let Some(person) = record.people.get(&admission.person) else {
+                    return Vec::new();
+                };
+                refusals = person
+                    .refusals
+                    .standing()
+                    .filter(|&mark| mark != admission.call.mark)
+                    .count();
+                let mut events = decide::confirmed(record, admission, now);
+                // It may have been replaced or used meanwhile.
+                let is_open = person
+                    .open_invitation(now)
+                    .zip(admission.code.as_ref())
+                    .is_some_and(|(it, code)| it.code.is(code));
+                if !events.is_empty() && (is_open || admission.proof != Proof::Invitation) {
+                    events.extend(lessons.iter().cloned());
+                    if let Some(Gathered {
+                        draft,
+                        seed: seed @ Some(_),
+                    }) = gathered
+                    {
+                        // An older enrollment with the same code word answers for it until this is finished.
+                        let older = draft.code_word.owners(record);
+                        events.extend(older.iter().chain([&draft.who]).map(|who| {
+                            admin::set_authenticator(record, who, seed.clone(), None, now)
+                        }));
+                    }
                 }
-            }
-            events
-        })?;
+                events
+            })?;
         Ok(notices(
             &record,
             &admission.person,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::attempt::Attempt;
 use crate::challenge;
-use crate::console::{Answer as Line, Channel, Question};
+use crate::console::{Answer as Line, Channel, Question, Times};
 use crate::decide::{self, Answer, Given, ROUNDS_PER_CALL};
 use crate::dialogue::{Dialogue, Stop};
 use crate::hash::Workspace;
@@ -61,7 +61,9 @@ impl Attempt<'_> {
         }
 
         let (code_word, rhythm) =
-            self.ask_code_word(dialogue, |dialogue, line| dialogue.rhythm(line))?;
+            self.ask_code_word(dialogue, Given::WrongCodeWord, |dialogue, line| {
+                dialogue.rhythm(line)
+            })?;
         typed.code_word = Some(rhythm);
         // All the heavy work is done here, so that little is left after the last Enter.
         let opened = self.open(code_word.who.as_ref(), &text, Some(&code_word.text), &typed);
@@ -81,15 +83,16 @@ impl Attempt<'_> {
         Ok((answer, code_word.owned()))
     }
 
-    /// Asks for the code word, of which `vet` takes what else is wanted. Each wrong one is counted
-    /// before the user is told.
+    /// Asks for the code word, of which `vet` takes what else is wanted. Each wrong one is counted,
+    /// as `wrong`, before the user is told.
     pub fn ask_code_word<T>(
         &mut self,
         dialogue: &mut Dialogue<'_>,
+        wrong: Given<'_>,
         mut vet: impl FnMut(&Dialogue<'_>, &Line) -> Result<T, Stop>,
     ) -> Result<(CodeWord, T), Stop> {
         dialogue.ask(Question::CodeWord, |dialogue, line| {
-            if line.text.is_empty() {
+            if line.text.is_empty() && line.times != Times::None {
                 return Err(Stop::WrongCodeWord);
             }
             let vetted = vet(dialogue, &line)?;
@@ -98,7 +101,7 @@ impl Attempt<'_> {
             self.person = who.as_ref().map(|who| who.person.clone());
             if who.is_none() && !decide::hides_wrong_code_words(&self.record, self.login.host.now())
             {
-                match self.decide(Given::WrongCodeWord)? {
+                match self.decide(wrong)? {
                     Answer::Retype => return Err(Stop::WrongCodeWord),
                     Answer::Refuse(reason) => return Err(Stop::Refused(reason)),
                     Answer::OnceMore | Answer::Accept(_) | Answer::StepUp(_) => {}
