@@ -13,11 +13,19 @@ pub struct Reach {
     pub terminal: bool,
     /// Failing that, from `kd-askpass` through the conversation.
     pub askpass: bool,
+    /// Whether the conversation reads lines from standard input, where a script may have no more.
+    pub standard_input: bool,
 }
 
 const NEITHER: Reach = Reach {
     terminal: false,
     askpass: false,
+    standard_input: false,
+};
+
+const PIPED: Reach = Reach {
+    standard_input: true,
+    ..NEITHER
 };
 
 /// `tty` is `PAM_TTY`.
@@ -29,25 +37,30 @@ pub fn reach(service: &str, tty: Option<&str>) -> Reach {
         }
         "doas" => Reach {
             terminal: true,
-            askpass: false,
+            ..NEITHER
         },
-        // These read standard input, and run no helper.
-        "su" | "su-l" | "polkit-1" => Reach {
+        "su" | "su-l" => Reach {
             terminal: io::stdin().is_terminal(),
-            askpass: false,
+            ..PIPED
+        },
+        // Its standard input is an agent, with a person behind it.
+        "polkit-1" => Reach {
+            terminal: io::stdin().is_terminal(),
+            ..NEITHER
         },
         // An sshd started by hand has a terminal, and it is the administrator's.
         _ if service == "sshd"
             || tty.is_some_and(|tty| tty.starts_with("ssh") || tty.contains(':')) =>
         {
             Reach {
-                terminal: false,
                 askpass: true,
+                ..NEITHER
             }
         }
         _ => Reach {
             terminal: io::stdin().is_terminal(),
             askpass: true,
+            ..NEITHER
         },
     }
 }
@@ -74,6 +87,7 @@ fn sudo(command_line: &[u8]) -> Reach {
     let mut reach = Reach {
         terminal: true,
         askpass: true,
+        ..NEITHER
     };
     let mut words = command_line.split(|&byte| byte == 0).skip(1);
     while let Some(word) = words.next() {
@@ -83,7 +97,7 @@ fn sudo(command_line: &[u8]) -> Reach {
                 // Long options may be cut short.
                 let is = |option: &str| option.as_bytes().starts_with(name);
                 if is("stdin") || is("non-interactive") {
-                    return NEITHER;
+                    return PIPED;
                 }
                 reach.terminal &= !is("askpass");
                 name != b"login" && LONG_WITH_VALUE.into_iter().any(is)
@@ -94,7 +108,7 @@ fn sudo(command_line: &[u8]) -> Reach {
                     .take_while(|letter| !SHORT_WITH_VALUE.contains(letter))
                     .count();
                 if letters[..flags].iter().any(|letter| b"Sn".contains(letter)) {
-                    return NEITHER;
+                    return PIPED;
                 }
                 reach.terminal &= !letters[..flags].contains(&b'A');
                 flags + 1 == letters.len()
@@ -124,7 +138,7 @@ mod tests {
             "sudo --login -n id",
             "sudo --user root -HSp x id",
         ] {
-            assert_eq!(reach(line), NEITHER, "{line}");
+            assert_eq!(reach(line), PIPED, "{line}");
         }
         for line in [
             "sudo -A id",
@@ -134,8 +148,8 @@ mod tests {
             assert_eq!(
                 reach(line),
                 Reach {
-                    terminal: false,
-                    askpass: true
+                    askpass: true,
+                    ..NEITHER
                 },
                 "{line}"
             );

@@ -29,9 +29,20 @@ impl Console for Conversation<'_, '_> {
                 question.label().into()
             }
         });
+        self.exchange(&prompt, question)
+    }
+
+    fn tell(&mut self, message: &str) {
+        self.handle.converse(PAM_ERROR_MSG, message);
+    }
+}
+
+impl Conversation<'_, '_> {
+    /// Sends `prompt`, and reads the answer to `question`.
+    pub fn exchange(&mut self, prompt: &str, question: Question<'_>) -> Result<Answer, Unanswered> {
         let line = self
             .handle
-            .converse(PAM_PROMPT_ECHO_OFF, &prompt)
+            .converse(PAM_PROMPT_ECHO_OFF, prompt)
             .ok_or(Unanswered::Interrupted)?;
         if self.askpass {
             let answer = reply::decode(line.as_bytes(), question)?;
@@ -44,9 +55,5 @@ impl Console for Conversation<'_, '_> {
             times: Times::None,
             channel: Channel::Untimed,
         })
-    }
-
-    fn tell(&mut self, message: &str) {
-        self.handle.converse(PAM_ERROR_MSG, message);
     }
 }

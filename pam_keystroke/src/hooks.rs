@@ -18,6 +18,7 @@ use crate::caller::{self, Reach};
 use crate::conversation::Conversation;
 use crate::handle::{Accepted, Carried, Gate, Handle};
 use crate::limits::FileSizeLimit;
+use crate::standard_input::StandardInput;
 
 /// The module as one line of a stack sets it up.
 struct Module<'a, 'h> {
@@ -186,8 +187,11 @@ impl<'a, 'h> Module<'a, 'h> {
 
 impl Host for Module<'_, '_> {
     fn console(&self) -> (Box<dyn Console + '_>, bool) {
-        let Reach { terminal, askpass } =
-            caller::reach(&self.service, self.handle.terminal().as_deref());
+        let Reach {
+            terminal,
+            askpass,
+            standard_input,
+        } = caller::reach(&self.service, self.handle.terminal().as_deref());
         let options = Options {
             timeout: self.config.timeout,
             local: self.handle.remote_host().is_none(),
@@ -195,14 +199,15 @@ impl Host for Module<'_, '_> {
         if let Some(Ok(terminal)) = terminal.then(|| Terminal::open(options)) {
             return (Box::new(terminal), true);
         }
-        (
-            Box::new(Conversation {
-                handle: self.handle,
-                askpass,
-                is_plain: !askpass,
-            }),
+        let conversation = Conversation {
+            handle: self.handle,
             askpass,
-        )
+            is_plain: !askpass,
+        };
+        match standard_input {
+            true => (Box::new(StandardInput::new(conversation, options)), false),
+            false => (Box::new(conversation), askpass),
+        }
     }
 
     /// Their defaults: `LOGIN_TIMEOUT` and `LoginGraceTime`.

@@ -9,6 +9,7 @@ mod conversation;
 mod handle;
 mod hooks;
 mod limits;
+mod standard_input;
 
 use std::cell::RefCell;
 use std::ffi::CStr;
