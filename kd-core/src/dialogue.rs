@@ -60,6 +60,9 @@ pub enum Stop {
     /// An answer to the authenticator's prompt that no app would give.
     #[error("An authenticator code has six digits.")]
     NotSixDigits,
+    /// While an authenticator is set up: not a code of the new seed.
+    #[error("That is not the code for this key. If the app has the key, check both clocks.")]
+    Unpaired,
     /// The decision.
     #[error("refused: {0}")]
     Refused(Reason),
@@ -104,7 +107,7 @@ impl Stop {
             Self::BadPassword | Self::WrongPassword | Self::CodeAlone => Reason::UnusablePassword,
             Self::WrongCodeWord | Self::Unfixed | Self::Unsuitable(_) => Reason::CodeWord,
             Self::WrongCode => Reason::WrongCode,
-            Self::NotSixDigits => Reason::Authenticator,
+            Self::NotSixDigits | Self::Unpaired => Reason::Authenticator,
             Self::Refused(reason) => *reason,
             Self::Fault(_) => Reason::Fault,
         }

@@ -19,6 +19,7 @@ pub mod ledger;
 #[cfg(target_os = "linux")]
 pub mod login;
 pub mod opened;
+pub mod pairing;
 pub mod random;
 pub mod record;
 pub mod reply;

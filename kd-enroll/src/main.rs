@@ -5,6 +5,7 @@
 #[macro_use]
 mod output;
 
+mod authenticator;
 mod context;
 mod demo;
 mod doctor;
@@ -46,6 +47,7 @@ enum Command {
     Try(demo::Args),
     Enroll(enroll::Args),
     Invite(invite::Args),
+    Authenticator(authenticator::Args),
     Test(test::Args),
     Status(status::Args),
     Report(report::Args),
@@ -74,6 +76,7 @@ fn main() -> ExitCode {
         Command::Try(args) => demo::run(args, &context),
         Command::Enroll(args) => enroll::run(args, &context),
         Command::Invite(args) => invite::run(args, &context),
+        Command::Authenticator(args) => authenticator::run(args, &context),
         Command::Test(args) => test::run(args, &context),
         Command::Status(args) => status::run(args, &context),
         Command::Report(args) => report::run(args, &context),

@@ -1,5 +1,10 @@
 //! A user at a console, taken through enrollment rounds and trial logins. Nothing here is stored.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
+use std::os::fd::AsFd;
+use std::time::Duration;
+
 use anyhow::{Context as _, Result};
 use kd_core::config::Config;
 use kd_core::dialogue::{Dialogue, Stop};
@@ -8,6 +13,7 @@ use kd_core::history::Reason;
 use kd_core::login::{self, Trial};
 use kd_core::record::{Event, Record};
 use kd_terminal::{Options, Terminal};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::show;
 
@@ -19,6 +25,22 @@ pub fn terminal(config: &Config) -> Result<Terminal> {
         local: true,
     };
     Terminal::open(options).context("this needs a terminal to type at")
+}
+
+/// Asks a yes-or-no question. Silence for as long as `wait` is no.
+pub fn agrees(question: &str, wait: Duration) -> Result<bool> {
+    let mut tty = File::options().read(true).write(true).open("/dev/tty")?;
+    write!(tty, "{question}")?;
+    let (mut line, wait) = (Vec::new(), PollTimeout::try_from(wait)?);
+    if poll(&mut [PollFd::new(tty.as_fd(), PollFlags::POLLIN)], wait)? == 0 {
+        writeln!(tty)?;
+    } else {
+        BufReader::new(tty).read_until(b'\n', &mut line)?;
+    }
+    Ok(matches!(
+        &line.trim_ascii().to_ascii_lowercase()[..],
+        b"y" | b"yes"
+    ))
 }
 
 /// Asks rounds until `draft` has `total`, repeating any that is fumbled. The first `challenges` of

@@ -50,6 +50,7 @@ struct Status {
     unknown_password_refusals: usize,
     unknown_password_locked_until: Option<String>,
     codes_left: usize,
+    authenticator: bool,
     invited_until: Option<String>,
     /// Always null: nobody lapses.
     learning_until: (),
@@ -114,7 +115,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     ))
 }
 
-const HEADINGS: [&str; 9] = [
+const HEADINGS: [&str; 10] = [
     "USER",
     "STATE",
     "SAMPLES",
@@ -124,6 +125,7 @@ const HEADINGS: [&str; 9] = [
     "LAST VERDICT",
     "LOCKOUT",
     "CODES",
+    "AUTHENTICATOR",
 ];
 
 impl Status {
@@ -164,6 +166,7 @@ impl Status {
                 + record.wrong_code_words.with(false).within(DAY, now),
             unknown_password_locked_until: closed_until(unknown),
             codes_left: person.codes.value.left(password),
+            authenticator: person.has_authenticator(now),
             invited_until: person
                 .open_invitation(now)
                 .map(|invitation| invitation.period.until.to_string()),
@@ -210,7 +213,7 @@ impl Status {
             .map_or("-".into(), |(verdict, at)| format!("{verdict} {at}"))
     }
 
-    fn row(&self) -> [String; 9] {
+    fn row(&self) -> [String; 10] {
         let share = |share: Option<f32>| share.map_or("-".into(), show::share);
         [
             self.user.clone(),
@@ -235,6 +238,7 @@ impl Status {
                 _ => lockout(self.refusals, &self.locked_until),
             },
             self.codes_left.to_string(),
+            yes_or_no(self.authenticator),
         ]
     }
 
@@ -285,9 +289,14 @@ impl Status {
         }
         if lines.len() > 2 {
             lines.push(line("Recovery codes left", self.codes_left.to_string()));
+            lines.push(line("Authenticator", yes_or_no(self.authenticator)));
         }
         lines
     }
+}
+
+fn yes_or_no(yes: bool) -> String {
+    if yes { "yes" } else { "no" }.into()
 }
 
 fn lockout(refusals: usize, until: &Option<String>) -> String {

@@ -100,7 +100,15 @@ fn without_a_terminal_try_simulates_and_says_so() {
 #[test]
 fn exit_codes_tell_no_from_error() {
     let here = tempdir().unwrap();
-    for command in ["status", "test", "unlock", "recovery", "remove", "export"] {
+    for command in [
+        "status",
+        "authenticator",
+        "test",
+        "unlock",
+        "recovery",
+        "remove",
+        "export",
+    ] {
         fails(&here, &format!("{command} {USER}"), "", 1, "enrolled");
     }
     fails(&here, "invite no-such-user", "", 2, "there is no user");
@@ -136,6 +144,49 @@ fn status_follows_invitation_exemption_and_removal() {
     assert_eq!(
         (&status()["state"], &status()["codes_left"]),
         (&json!("not-enrolled"), &json!(0))
+    );
+}
+
+#[test]
+fn an_invitation_can_bring_an_authenticator() {
+    let here = tempdir().unwrap();
+    let has_one = || parsed(&here, &format!("status {USER}"), "")["authenticator"].clone();
+    let keys = |it: &Value| it.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+    let plain = parsed(&here, &format!("invite {USER}"), "");
+    assert_eq!(
+        keys(&plain),
+        ["expires", "invitation", "recovery_codes", "user"]
+    );
+    assert_eq!(has_one(), false);
+
+    let invite = format!("invite {USER} --authenticator");
+    let invited = parsed(&here, &invite, "");
+    assert_eq!(keys(&invited)[1..], keys(&plain));
+    let uri = invited["authenticator"].as_str().unwrap();
+    assert!(uri.starts_with("otpauth://totp/pam_keystroke:nobody"));
+    assert_eq!(has_one(), true);
+    fails(
+        &here,
+        &format!("authenticator {USER}"),
+        "",
+        1,
+        "no code word yet",
+    );
+
+    let remove = format!("authenticator {USER} --remove");
+    ok(&here, &remove, "");
+    assert_eq!(has_one(), false);
+    fails(&here, &remove, "", 1, "has no authenticator");
+    fails(&here, &format!("status {USER}"), "", 1, "invited");
+
+    let text = ok(&here, &invite, "");
+    assert!(text.contains("otpauth://") && !text.contains('\x1b'));
+    fails(
+        &here,
+        &format!("invite {USER}"),
+        "",
+        0,
+        "will need a new authenticator",
     );
 }
 

@@ -180,6 +180,19 @@ impl Person {
         (is_open && !invitation.code.is_spent()).then_some(invitation)
     }
 
+    /// The invitation, if it is still to be taken up and brings an authenticator.
+    pub fn invitation_with_authenticator(&self, now: Stamp) -> Option<&Invitation> {
+        self.open_invitation(now)
+            .filter(|invitation| invitation.authenticator.is_some() && self.taken_up().is_none())
+    }
+
+    /// Whether they have an authenticator, or have been sent one with an invitation.
+    pub fn has_authenticator(&self, now: Stamp) -> bool {
+        let mut enrollments = self.enrollments.values();
+        enrollments.any(|enrollment| enrollment.authenticator.value.is_some())
+            || self.invitation_with_authenticator(now).is_some()
+    }
+
     /// The running test of one of the account's passwords or, with `None`, of all others.
     pub fn test(&self, password: Option<TextId>) -> Option<&Test> {
         password.map_or(Some(&self.unknown_password), |id| self.tests.get(&id))

@@ -1,14 +1,18 @@
 //! The ways in that give no timing, which enrollment warns of.
 
 use kd_core::account::Account;
-use kd_core::config::Mode;
+use kd_core::config::{Mode, StepUp};
 
 use super::machine::{Machine, program};
 use crate::context::Context;
 
 /// The ways in to this machine that will need a recovery code once `user` is enrolled, a phrase
 /// each.
-pub fn ways_that_will_stop(context: &Context, user: &Account) -> Vec<String> {
+pub fn ways_that_will_stop(
+    context: &Context,
+    user: &Account,
+    has_authenticator: bool,
+) -> Vec<String> {
     let machine = Machine::read(context);
     let mut ways = Vec::new();
     for service in machine.guarded() {
@@ -16,14 +20,24 @@ pub fn ways_that_will_stop(context: &Context, user: &Account) -> Vec<String> {
         if service.our_line().is_none() || service.config.mode == Mode::Audit || is_exempt {
             continue;
         }
+        // With a step-up, only what cannot answer further prompts stops.
+        let (steps_up, unless) = match service.config.step_up {
+            StepUp::Authenticator => (has_authenticator, " (an authenticator will do instead)"),
+            StepUp::Stack => (true, ""),
+            StepUp::None => (false, ""),
+        };
         let way = match service.name.as_str() {
             "login" | "su-l" | "sudo-i" => continue,
-            "su" => "su with the password on a pipe".into(),
+            "su" => "su with only the password on a pipe".into(),
+            "sudo" if steps_up => {
+                "scripts that give sudo -S only the password, such as Ansible's become".into()
+            }
             "sudo" => {
                 "sudo -S, sudo -A without kd-askpass, and Ansible's become with a password".into()
             }
             "doas" => "doas from a program that types the password for you".into(),
-            "polkit-1" => "polkit's password dialogs, as for pkexec and systemctl".into(),
+            "polkit-1" if steps_up => continue,
+            "polkit-1" => format!("polkit's password dialogs, as for pkexec and systemctl{unless}"),
             "sshd" => match machine.sshd() {
                 None => continue,
                 Some(Ok(sshd)) if !sshd.takes_passwords() => continue,
@@ -31,8 +45,14 @@ pub fn ways_that_will_stop(context: &Context, user: &Account) -> Vec<String> {
                     "every ssh login by password, until sshd has KbdInteractiveAuthentication yes"
                         .into()
                 }
-                Some(_) => "ssh, scp and sftp by password from a client without kd-askpass".into(),
+                Some(_) if steps_up => {
+                    "ssh from a program that sends only the password, such as sshpass".into()
+                }
+                Some(_) => format!(
+                    "ssh, scp and sftp by password from a client without kd-askpass{unless}"
+                ),
             },
+            other if steps_up => format!("{other}, if it can ask for nothing but a password"),
             other => format!("{other}, unless it asks on a terminal"),
         };
         let is_leftover =

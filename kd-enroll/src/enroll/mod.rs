@@ -2,10 +2,9 @@
 
 mod password_check;
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
-use std::os::fd::AsFd;
 use std::process::ExitCode;
+use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use kd_core::config::Config;
@@ -14,18 +13,16 @@ use kd_core::decide::admin;
 use kd_core::dialogue::Dialogue;
 use kd_core::enrollment::Draft;
 use kd_core::hash::Workspace;
-use kd_core::ledger::Ledger;
 use kd_core::opened::Text;
 use kd_core::record::{Codes, Event, Record, Who};
 use kd_core::scoring::Memory;
 use kd_core::secret::Secret;
 use kd_core::time::Stamp;
 use kd_terminal::view::printable;
-use nix::poll::{PollFd, PollFlags, poll};
 
 use crate::context::{Context, NO};
 use crate::manage::{self, Newcomer};
-use crate::{show, sitting};
+use crate::{authenticator, show, sitting};
 
 /// Tries at the password, and at the closing proof.
 const TRIES: usize = 3;
@@ -33,10 +30,14 @@ const TRIES: usize = 3;
 /// How many rounds are offered at a time, when more would help.
 const MORE_ROUNDS: usize = 10;
 
+/// Silence for this long declines them, so that a finished enrollment is saved.
+const MORE_WAIT: Duration = Duration::from_secs(30);
+
 /// Enroll a user who is at the keyboard
 ///
 /// Checks the password through PAM, has the user choose a code word and type both for a number of
-/// rounds, then has them prove that they can pass. Only then is anything saved.
+/// rounds, then has them prove that they can pass. Only then is anything saved. Last, it offers to
+/// set up an authenticator.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -49,9 +50,7 @@ pub fn run(Args { newcomer }: Args, context: &Context) -> Result<ExitCode> {
     // Whatever would stop the saving should do so before any round is typed.
     store.mend(&account.name)?;
     let record = manage::claim(&store, &account)?;
-    store.commit(&account.name, &mut |_| Vec::new())?;
-    nix::unistd::access(store.folder(), nix::unistd::AccessFlags::W_OK)
-        .with_context(|| format!("cannot write to {:?}", store.folder()))?;
+    manage::check_writable(&store, &account.name)?;
 
     say!(
         "Enrolling {}. Nothing is saved until the end; Ctrl-C leaves.",
@@ -60,10 +59,18 @@ pub fn run(Args { newcomer }: Args, context: &Context) -> Result<ExitCode> {
     if record.enrollments().next().is_some() {
         say!("This replaces their template and their recovery codes.");
     }
-    newcomer.warn_of_lost_ways_in(&account, context);
+    if authenticator::has_one(&record) {
+        say!("Their authenticator will stop working: the new code word needs a new one.");
+    }
+    newcomer.warn_of_lost_ways_in(&account, context, false);
 
     let built = build(&record, &newcomer, &config).context("nothing was saved")?;
-    let Some((who, events)) = built else {
+    let Some(Built {
+        who,
+        code_word,
+        events,
+    }) = built
+    else {
         complain!("Nothing was saved. A code word that is easier to type may help.");
         return Ok(NO.into());
     };
@@ -85,15 +92,19 @@ pub fn run(Args { newcomer }: Args, context: &Context) -> Result<ExitCode> {
     say!("\n{} is enrolled.", printable(&account.name));
     show::table(show::strength(enrollment.strength.value));
     show::once(&format!("\n{}", show::recovery_codes(&texts)))?;
+    authenticator::offer(&store, &record, &code_word, &config);
     Ok(ExitCode::SUCCESS)
 }
 
+/// An enrollment that is ready to be saved.
+struct Built {
+    who: Who,
+    code_word: Rc<Text>,
+    events: Vec<Event>,
+}
+
 /// The whole sitting. `None` if the user could not pass their own template.
-fn build(
-    record: &Record,
-    newcomer: &Newcomer,
-    config: &Config,
-) -> Result<Option<(Who, Vec<Event>)>> {
+fn build(record: &Record, newcomer: &Newcomer, config: &Config) -> Result<Option<Built>> {
     let (mut draft, mut total) = (None, newcomer.samples);
     let mut terminal = sitting::terminal(config)?;
     loop {
@@ -112,8 +123,13 @@ fn build(
         let weak = built
             .enrollment(&who)
             .is_some_and(|enrollment| enrollment.strength.value.is_weak());
+        let built = Built {
+            who,
+            code_word: Rc::clone(&draft.code_word),
+            events,
+        };
         let trouble = match (passed, weak) {
-            (true, false) => return Ok(Some((who, events))),
+            (true, false) => return Ok(Some(built)),
             (true, true) => {
                 "Warning: this template is weak, and impostors would often pass. More rounds help; a longer code word helps more."
             }
@@ -122,8 +138,9 @@ fn build(
         dialogue.tell(&format!("\n{trouble}"));
         drop(terminal);
         total += MORE_ROUNDS;
-        if total > Memory::WINDOW || !agrees(&format!("Type {MORE_ROUNDS} more rounds?"))? {
-            return Ok(passed.then_some((who, events)));
+        let question = format!("Type {MORE_ROUNDS} more rounds? [y/N] ");
+        if total > Memory::WINDOW || !sitting::agrees(&question, MORE_WAIT)? {
+            return Ok(passed.then_some(built));
         }
         terminal = sitting::terminal(config)?;
     }
@@ -172,24 +189,4 @@ fn prove(
         }
     }
     Ok(None)
-}
-
-/// Asks a yes-or-no question. Half a minute's silence is no, so that a finished enrollment is saved.
-fn agrees(question: &str) -> Result<bool> {
-    let mut tty = File::options().read(true).write(true).open("/dev/tty")?;
-    write!(tty, "{question} [y/N] ")?;
-    let mut line = Vec::new();
-    if poll(
-        &mut [PollFd::new(tty.as_fd(), PollFlags::POLLIN)],
-        30_000u16,
-    )? == 0
-    {
-        writeln!(tty)?;
-    } else {
-        BufReader::new(tty).read_until(b'\n', &mut line)?;
-    }
-    Ok(matches!(
-        &line.trim_ascii().to_ascii_lowercase()[..],
-        b"y" | b"yes"
-    ))
 }

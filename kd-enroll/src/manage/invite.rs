@@ -1,9 +1,11 @@
 //! `kd-enroll invite`.
 
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
+use kd_core::authenticator::Seed;
 use kd_core::decide::admin;
 use kd_core::record::{Code, Codes, Invitation};
 use kd_core::time::{Period, Stamp};
@@ -11,7 +13,7 @@ use serde_json::json;
 
 use super::Newcomer;
 use crate::context::Context;
-use crate::show;
+use crate::{authenticator, show};
 
 /// Let a user enroll by logging in, or replace their template that way
 ///
@@ -25,6 +27,9 @@ pub struct Args {
     /// How long the invitation is open
     #[arg(long = "for", value_name = "DURATION", default_value = "7d", value_parser = super::span)]
     span: Duration,
+    /// Issue an authenticator too, as a QR code or an otpauth:// URI
+    #[arg(long)]
+    authenticator: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -34,6 +39,7 @@ pub fn run(
     Args {
         newcomer,
         span,
+        authenticator,
         json,
     }: Args,
     context: &Context,
@@ -42,15 +48,16 @@ pub fn run(
     if let Some(kept) = store.mend(&account.name)? {
         complain!("kd-enroll: the template could not be read, and is now {kept:?}");
     }
-    super::claim(&store, &account)?;
-    let ((code, text, _), (codes, texts)) = (Code::issue()?, Codes::issue()?);
+    let before = super::claim(&store, &account)?;
+    let ((code, text, key), (codes, texts)) = (Code::issue()?, Codes::issue()?);
     let (terms, period) = (newcomer.terms(), Period::new(now, span));
+    let seed = authenticator.then(Seed::new).transpose()?;
     let invitation = Invitation {
         code,
         period,
         samples: terms.samples,
         code_word_only: terms.code_word_only,
-        authenticator: None,
+        authenticator: seed.as_ref().map(|seed| seed.seal(&key)).transpose()?,
     };
     super::commit_for(&store, &account, |record, now| {
         vec![
@@ -60,17 +67,45 @@ pub fn run(
     })?;
 
     let (user, expires) = (&account.name, period.until.to_string());
+    let label = authenticator::label(user);
+    if authenticator {
+        authenticator::warn_if_unasked(&context.settings(None));
+    } else if authenticator::has_one(&before) {
+        complain!(
+            "kd-enroll: the new code word of {user:?} will need a new authenticator. Invite them again with \
+             --authenticator, or run `kd-enroll authenticator` once they have chosen it"
+        );
+    }
     if json {
-        show::once(
-            &json!({ "user": user, "invitation": text, "expires": expires, "recovery_codes": texts }),
-        )?;
+        let mut printed = json!({ "user": user, "invitation": text, "expires": expires, "recovery_codes": texts });
+        if let Some(seed) = seed {
+            printed["authenticator"] = json!(*seed.uri(&label));
+        }
+        show::once(&printed)?;
     } else {
-        newcomer.warn_of_lost_ways_in(&account, context);
+        newcomer.warn_of_lost_ways_in(&account, context, authenticator);
+        let app = seed.map(|seed| for_the_app(&seed, &label));
         show::once(&format!(
             "Invitation for {user:?}, open until {expires}:\n\n    {text}\n\n\
-             At your next login, type it, a space and your password at the first prompt.\n\n{}",
-            show::recovery_codes(&texts)
+             At your next login, type it, a space and your password at the first prompt.\n\n{}{}",
+            show::recovery_codes(&texts),
+            app.unwrap_or_default()
         ))?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The seed as text that can be sent on, and on a terminal as a QR code too.
+fn for_the_app(seed: &Seed, label: &str) -> String {
+    let link = format!(
+        "\n\nAdd this to an authenticator app:\n\n    {}\n\n",
+        *seed.uri(label)
+    );
+    match io::stdout().is_terminal() {
+        true => link + authenticator::card(seed, label, io::stdout()).trim_end(),
+        false => format!(
+            "{link}If the app asks for a key instead, it is {}.",
+            *seed.key()
+        ),
+    }
 }

@@ -9,7 +9,7 @@ pub mod unlock;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use kd_core::account::Account;
 use kd_core::decide::admin;
@@ -60,8 +60,13 @@ impl Newcomer {
     }
 
     /// Lists, on standard error, what will stop working for them.
-    pub fn warn_of_lost_ways_in(&self, account: &Account, context: &Context) {
-        let ways = crate::doctor::ways_that_will_stop(context, account);
+    pub fn warn_of_lost_ways_in(
+        &self,
+        account: &Account,
+        context: &Context,
+        has_authenticator: bool,
+    ) {
+        let ways = crate::doctor::ways_that_will_stop(context, account, has_authenticator);
         if !ways.is_empty() {
             complain!(
                 "Once {:?} is enrolled, these will need a recovery code:",
@@ -92,6 +97,13 @@ pub fn claim(store: &Files, account: &Account) -> Result<Record> {
         account.name
     );
     Ok(record)
+}
+
+/// Fails now, before anything is typed, if the record of `user` could not be saved.
+pub fn check_writable(store: &Files, user: &str) -> Result<()> {
+    store.commit(user, &mut |_| Vec::new())?;
+    nix::unistd::access(store.folder(), nix::unistd::AccessFlags::W_OK)
+        .with_context(|| format!("cannot write to {:?}", store.folder()))
 }
 
 fn follow(store: &Files, account: &Account) -> Result<()> {
