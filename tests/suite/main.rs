@@ -2,9 +2,11 @@
 
 mod ansible;
 mod askpass;
+mod authenticator;
 mod authselect;
 mod bad_input;
 mod bystanders;
+mod clients;
 mod configuration;
 mod control_words;
 mod directory;
@@ -27,6 +29,7 @@ mod models;
 mod packages;
 mod parallel;
 mod password_change;
+mod phone;
 mod recovery;
 mod renames;
 mod rig;
@@ -36,5 +39,6 @@ mod scripts;
 mod secrecy;
 mod site_factor;
 mod ssh;
+mod step_up;
 mod store_damage;
 mod sync;

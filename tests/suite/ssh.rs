@@ -6,10 +6,10 @@ use kd_tests::{Attempt, Cast, OWNER, PLAIN_PASSWORD, Pty, Sandbox, Scene, undist
 use crate::invitation::GUEST;
 
 /// The documented line that sets up a client.
-const HELPER: &str = "SSH_ASKPASS=kd-askpass SSH_ASKPASS_REQUIRE=force";
+pub const HELPER: &str = "SSH_ASKPASS=kd-askpass SSH_ASKPASS_REQUIRE=force";
 
 /// The client's account, whose key the owner and the plain user accept when it is asked for.
-const CLIENT: &str = "client";
+pub const CLIENT: &str = "client";
 const WITH_KEY: &str = "-i key";
 
 pub fn serve(sandbox: Sandbox, example: &str) -> Scene {
