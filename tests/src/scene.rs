@@ -95,7 +95,12 @@ impl Scene {
 
     /// The usual scene from within, as with [`Sandbox::inside`].
     pub fn inside(body: impl FnOnce(&Self)) {
-        Sandbox::inside(Sandbox::installed, |sandbox| {
+        Self::inside_of(Sandbox::installed, body);
+    }
+
+    /// The same in the sandbox that `make` gives, which has the module.
+    pub fn inside_of(make: impl FnOnce() -> Sandbox, body: impl FnOnce(&Self)) {
+        Sandbox::inside(make, |sandbox| {
             body(&Self::within(sandbox, Cast::usual()))
         });
     }
