@@ -113,6 +113,10 @@ fn sudo_su_and_pkexec_need_the_password_the_code_word_and_a_code() {
     scene.sandbox.sh("mkdir /run/dbus
         dbus-daemon --system
         /usr/lib/polkit-1/polkitd --no-debug &");
+    scene.sandbox.write(
+        "/etc/sudoers.d/prompt",
+        "Defaults passprompt=\"Password: \"\n",
+    );
     wait_for("polkitd", || {
         scene
             .sandbox
@@ -121,8 +125,8 @@ fn sudo_su_and_pkexec_need_the_password_the_code_word_and_a_code() {
             .then_some(())
     });
     for (user, command) in [
-        (OWNER, "sudo -kS -p 'Password: ' id"),
-        (OWNER, "cat | { sudo -kS -p 'Password: ' id; echo ended; }"),
+        (OWNER, "sudo -kS id"),
+        (OWNER, "cat | { sudo -kS id; echo ended; }"),
         ("nobody", "cat | { su owner -c id; echo ended; }"),
         (
             OWNER,

@@ -5,6 +5,8 @@ use kd_tests::attempt::{FIX, PASSWORD};
 use kd_tests::cast::Rule;
 use kd_tests::{Cast, Door, OWNER, Pty, Sandbox, Scene, undisturbed};
 
+use crate::clients::piped;
+use crate::phone::{self, AUTHENTICATOR, Phone, THEMES};
 use crate::secrecy::assert_kept_nowhere;
 
 /// Starts `kd-enroll enroll` and takes it up to the first round.
@@ -22,7 +24,7 @@ fn begin(sandbox: &Sandbox, cast: &Cast) -> Pty {
 fn a_person_enrolls_and_then_only_they_get_in() {
     undisturbed(|| {
         let cast = Cast::by(&Rule::short());
-        let sandbox = Sandbox::installed();
+        let sandbox = phone::sandbox();
         sandbox.add_user(OWNER, cast.password());
 
         let mut pty = begin(&sandbox, &cast);
@@ -37,14 +39,17 @@ fn a_person_enrolls_and_then_only_they_get_in() {
         if pty.peek(&["is enrolled", "[y/N]"]) == 1 {
             pty.send_line("n");
         }
-        let ended = pty.finish();
-        assert_eq!(ended.code, 0);
-        assert!(!pty.has_shown(&cast.password()[..3]));
+        let printed = pty.expect("Set one up now?");
         sandbox.sh("kd-enroll status owner");
+        pty.send_line("y");
+        let phone = Phone::scanning(&sandbox, &pty.expect(AUTHENTICATOR), THEMES[0]);
+        pty.send_line(phone.code());
+        assert_eq!(pty.finish().code, 0);
+        let next_code = phone.next_code();
+        assert!(!pty.has_shown(&cast.password()[..3]));
 
         let is_code = |word: &&str| word.split('-').map(str::len).eq([4; 5]);
-        let codes: Vec<_> = ended
-            .text
+        let codes: Vec<_> = printed
             .split_whitespace()
             .filter(is_code)
             .map(String::from)
@@ -52,13 +57,15 @@ fn a_person_enrolls_and_then_only_they_get_in() {
         assert_eq!(codes.len(), 8);
         let scene = Scene::enrolled(sandbox, cast, codes);
         let cast = &scene.cast;
+        assert!(piped(&scene, &next_code));
+        scene.sandbox.sh("kd-enroll authenticator owner --remove");
 
         for door in [Door::Su, Door::Sudo, Door::Login] {
             assert!(scene.enters(door, &cast.owner()), "{door:?}");
         }
         assert!(!scene.enters(Door::Su, &cast.impostor()));
         assert_eq!(
-            scene.verdicts()[2..],
+            scene.verdicts()[3..],
             ["accepted: rhythm", "refused: rhythm"]
         );
         assert!(!scene.enters(Door::Sudo, &cast.owner().with_wrong_password()));

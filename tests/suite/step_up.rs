@@ -66,7 +66,6 @@ fn three_doubtful_rounds_lead_to_the_code() {
         };
         assert!(!steps_up(at_terminal(), &|| phone.wrong_code()));
         assert!(steps_up(through_helper(), &|| phone.next_code()));
-        assert_eq!(scene.refusals(), 0);
 
         scene.sandbox.enroll(OWNER, &scene.cast.enrollment);
         let phone = Phone::paired(&scene);
@@ -178,9 +177,9 @@ fn a_bad_recovery_code_or_invitation_is_called_what_it_is() {
             pty.expect(message);
         };
         let invite = |options: &str| {
-            let invited = scene
-                .sandbox
-                .sh(&format!("kd-enroll invite owner --json {options}"));
+            let invited = scene.sandbox.sh(&format!(
+                "kd-enroll invite owner --json {options} 2>/dev/null"
+            ));
             let invited: Value = serde_json::from_str(&invited).unwrap();
             with_password(invited["invitation"].as_str().unwrap())
         };

@@ -67,8 +67,10 @@ fn without_timing_it_takes_all_three_and_survives_a_password_change() {
     let (machine, seed) = with_authenticator("");
     machine.who(Habit::SendsLines);
     assert!(machine.with_next_code_of(&seed).enters());
+    let mut screen = machine.screen.take();
+    assert!(screen.remove(1).starts_with("No key timing"));
     assert_eq!(
-        machine.screen.take()[..3],
+        screen[..3],
         ["Password: ", "Code word: ", "Authenticator code: "]
     );
     assert!(!machine.with_wrong_code(&seed).enters());
@@ -103,6 +105,22 @@ fn a_client_that_only_knows_the_password_ends_uncounted() {
     ));
     assert!(machine.shows("no key timing"));
     assert_eq!(machine.record(), before);
+}
+
+#[test]
+fn a_scripts_data_uses_up_no_round_and_reaches_no_other_module() {
+    let (machine, _) = with_authenticator("");
+    machine.who(Habit::SendsLines);
+    for (data, guesses) in [("data", 0), ("a line of some file", 3)] {
+        assert!(matches!(machine.say(data).authenticate(), Outcome::Abort));
+        let counted = machine
+            .record()
+            .wrong_code_words
+            .with(true)
+            .standing()
+            .count();
+        assert_eq!((machine.used().0, counted), (0, guesses));
+    }
 }
 
 #[test]
