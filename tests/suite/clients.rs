@@ -7,6 +7,7 @@ use kd_core::time::Stamp;
 use kd_tests::attempt::{CODE_WORD, PASSWORD};
 use kd_tests::sandbox::Outcome;
 use kd_tests::{Cast, OWNER, Pty, Sandbox, Scene, wait_for};
+use nix::sys::termios::LocalFlags;
 use serde_json::Value;
 
 use crate::phone::{self, AUTHENTICATOR, Phone};
@@ -53,12 +54,20 @@ pub fn piped(scene: &Scene, code: &str) -> bool {
 /// Answers the prompts of one try, and says whether `command` then ran `id`.
 fn enters(scene: &Scene, user: &str, command: &str, answers: [&[u8]; 3]) -> bool {
     let mut pty = Pty::spawn(&scene.sandbox, user, &format!("{command}; echo ended"));
+    let answer = |pty: &Pty, prompt: usize| {
+        // pkttyagent shows its prompt first, and then drops what was typed as it turns echo off.
+        let is_deaf = || {
+            command.contains("pkttyagent") && pty.termios().local_flags.contains(LocalFlags::ECHO)
+        };
+        wait_for("the client to listen", || (!is_deaf()).then_some(()));
+        pty.send_line(answers[prompt]);
+    };
     pty.expect(PASSWORD);
-    pty.send_line(answers[0]);
+    answer(&pty, 0);
     loop {
         let next = [PASSWORD, CODE_WORD, AUTHENTICATOR, ENTERED, "ended"];
         match pty.expect_any(&next).0 {
-            prompt @ (1 | 2) => pty.send_line(answers[prompt]),
+            prompt @ (1 | 2) => answer(&pty, prompt),
             end => return next[end] == ENTERED,
         }
     }

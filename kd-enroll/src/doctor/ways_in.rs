@@ -6,6 +6,8 @@ use kd_core::config::{Mode, StepUp};
 use super::machine::{Machine, program};
 use crate::context::Context;
 
+const SUDO_SCRIPTS: &str = "scripts that give sudo only the password, such as Ansible's become";
+
 /// The ways in to this machine that will need a recovery code once `user` is enrolled, a phrase
 /// each.
 pub fn ways_that_will_stop(
@@ -22,19 +24,17 @@ pub fn ways_that_will_stop(
         }
         // With a step-up, only what cannot answer further prompts stops.
         let (steps_up, unless) = match service.config.step_up {
-            StepUp::Authenticator => (has_authenticator, " (an authenticator will do instead)"),
+            StepUp::Authenticator => (has_authenticator, " (or an authenticator)"),
             StepUp::Stack => (true, ""),
             StepUp::None => (false, ""),
         };
         let way = match service.name.as_str() {
             "login" | "su-l" | "sudo-i" => continue,
             "su" => "su with only the password on a pipe".into(),
-            "sudo" if steps_up => {
-                "scripts that give sudo -S only the password, such as Ansible's become".into()
-            }
-            "sudo" => {
-                "sudo -S, sudo -A without kd-askpass, and Ansible's become with a password".into()
-            }
+            "sudo" if steps_up => SUDO_SCRIPTS.into(),
+            "sudo" => format!(
+                "{SUDO_SCRIPTS}; also sudo -S by hand, and sudo -A without kd-askpass{unless}"
+            ),
             "doas" => "doas from a program that types the password for you".into(),
             "polkit-1" if steps_up => continue,
             "polkit-1" => format!("polkit's password dialogs, as for pkexec and systemctl{unless}"),
