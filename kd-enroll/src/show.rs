@@ -64,14 +64,14 @@ pub fn strength(strength: Strength) -> [[String; 2]; 2] {
     };
     [
         [
-            "Presses only (most terminals, tmux)".into(),
+            "Break-in risk, most terminals".into(),
             estimate(strength.presses, "no estimate"),
         ],
         [
-            "With releases (console, kitty)".into(),
+            "Break-in risk, console or kitty".into(),
             estimate(
                 strength.releases,
-                "no estimate; as presses only until holds are learned",
+                "no estimate; as on most terminals until holds are learned",
             ),
         ],
     ]

@@ -100,9 +100,7 @@ impl Scene {
 
     /// The same in the sandbox that `make` gives, which has the module.
     pub fn inside_of(make: impl FnOnce() -> Sandbox, body: impl FnOnce(&Self)) {
-        Sandbox::inside(make, |sandbox| {
-            body(&Self::within(sandbox, Cast::usual()))
-        });
+        Sandbox::inside(make, |sandbox| body(&Self::within(sandbox, Cast::usual())));
     }
 
     /// On the `sandbox` that this process is in.

@@ -1,7 +1,7 @@
 //! From nothing to a guarded account, with every sample typed into the real programs.
 
 use kd_core::ledger::Ledger;
-use kd_tests::attempt::{FIX, PASSWORD};
+use kd_tests::attempt::{CODE_WORD, FIX, PASSWORD};
 use kd_tests::cast::Rule;
 use kd_tests::{Cast, Door, OWNER, Pty, Sandbox, Scene, undisturbed};
 
@@ -74,6 +74,34 @@ fn a_person_enrolls_and_then_only_they_get_in() {
         assert_eq!(scene.sandbox.run_as(OWNER, "sudo -S true", &line).code, 0);
         assert_kept_nowhere(&scene.sandbox, &[cast.password(), cast.code_word()]);
     });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_template_that_is_weak_for_its_length_asks_for_a_longer_code_word() {
+    let (sandbox, cast) = (Sandbox::installed(), Cast::by(&Rule::short()));
+    sandbox.add_user(OWNER, cast.password());
+    sandbox.configure("strictness = 'lenient'");
+    let mut pty = Pty::spawn(&sandbox, "root", "kd-enroll enroll owner --code-word-only");
+    pty.choose_texts(cast.password(), cast.code_word());
+    let mut rounds = cast.enrollment.iter().chain(&cast.owner).cycle();
+    while pty.peek(&[PASSWORD, "[y/N]"]) == 0 {
+        let round = rounds.next().unwrap();
+        pty.expect(PASSWORD);
+        pty.send_line(cast.password());
+        pty.type_at(CODE_WORD, &round.code_word);
+        if pty.peek(&[FIX, PASSWORD, "[y/N]"]) == 0 {
+            pty.fix(round);
+        }
+    }
+    assert!(pty.expect("[y/N]").contains("The code word is too short"));
+    pty.send_line("y");
+    for _ in 0..2 {
+        pty.expect(CODE_WORD);
+        pty.send_line("a much longer code word");
+    }
+    pty.expect("Round 1 of 10");
+    assert_eq!(sandbox.run("kd-enroll status owner").code, 1);
 }
 
 #[test]

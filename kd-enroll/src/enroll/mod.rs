@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
+use kd_core::challenge;
 use kd_core::config::Config;
 use kd_core::console::Question;
 use kd_core::decide::admin;
@@ -15,10 +16,12 @@ use kd_core::enrollment::Draft;
 use kd_core::hash::Workspace;
 use kd_core::opened::Text;
 use kd_core::record::{Codes, Event, Record, Who};
-use kd_core::scoring::Memory;
+use kd_core::sample::Key;
+use kd_core::scoring::{Memory, Strength};
 use kd_core::secret::Secret;
 use kd_core::time::Stamp;
 use kd_terminal::view::printable;
+use zeroize::Zeroizing;
 
 use crate::context::{Context, NO};
 use crate::manage::{self, Newcomer};
@@ -30,7 +33,7 @@ const TRIES: usize = 3;
 /// How many rounds are offered at a time, when more would help.
 const MORE_ROUNDS: usize = 10;
 
-/// Silence for this long declines them, so that a finished enrollment is saved.
+/// Silence for this long declines more typing, so that a finished enrollment is saved.
 const MORE_WAIT: Duration = Duration::from_secs(30);
 
 /// Enroll a user who is at the keyboard
@@ -105,52 +108,91 @@ struct Built {
 
 /// The whole sitting. `None` if the user could not pass their own template.
 fn build(record: &Record, newcomer: &Newcomer, config: &Config) -> Result<Option<Built>> {
-    let (mut draft, mut total) = (None, newcomer.samples);
     let mut terminal = sitting::terminal(config)?;
+    let mut dialogue = Dialogue::new(&mut terminal, config.require_releases);
+    let password = checked_password(&mut dialogue, &record.user)?;
+    let password = Text::password(&password, record, &mut Workspace::default())?.into();
+    let (mut draft, mut total) = (None, newcomer.samples);
     loop {
         let mut dialogue = Dialogue::new(&mut terminal, config.require_releases);
-        let draft = match &mut draft {
+        let typed = match &mut draft {
             Some(draft) => draft,
-            None => draft.insert(begin(&mut dialogue, record, newcomer)?),
+            None => draft.insert(begin(&mut dialogue, record, newcomer, &password)?),
         };
-        sitting::rounds(&mut dialogue, draft, total, total)?;
-        let mut events = draft.events(config, Stamp::now())?;
+        sitting::rounds(&mut dialogue, typed, total, total)?;
+        let mut events = typed.events(config, Stamp::now())?;
         let built = sitting::with(record, &events);
+        let enrollment = built.enrollment(&typed.who);
+        let strength = enrollment.map(|it| it.strength.value).unwrap_or_default();
 
         let lessons = prove(&mut dialogue, &built, config)?;
-        let (passed, who) = (lessons.is_some(), draft.who.clone());
+        let passed = lessons.is_some();
         events.extend(lessons.into_iter().flatten());
-        let weak = built
-            .enrollment(&who)
-            .is_some_and(|enrollment| enrollment.strength.value.is_weak());
-        let built = Built {
-            who,
-            code_word: Rc::clone(&draft.code_word),
+        let built = passed.then(|| Built {
+            who: typed.who.clone(),
+            code_word: Rc::clone(&typed.code_word),
             events,
-        };
-        let trouble = match (passed, weak) {
-            (true, false) => return Ok(Some(built)),
-            (true, true) => {
-                "Warning: this template is weak, and impostors would often pass. More rounds help; a longer code word helps more."
-            }
-            (false, _) => "You could not pass this template.",
-        };
-        dialogue.tell(&format!("\n{trouble}"));
+        });
+        if passed && !strength.is_weak() {
+            return Ok(built);
+        }
         drop(terminal);
-        total += MORE_ROUNDS;
-        let question = format!("Type {MORE_ROUNDS} more rounds? [y/N] ");
-        if total > Memory::WINDOW || !sitting::agrees(&question, MORE_WAIT)? {
-            return Ok(passed.then_some(built));
+
+        let longer = longer_code_word(typed, strength, newcomer.code_word_only, config);
+        let trouble = if passed {
+            let shares = [strength.presses, strength.releases].into_iter().flatten();
+            format!(
+                "Warning: this template is weak. An estimated {} of impostors would get in within a day.",
+                show::share(shares.fold(0.0, f32::max))
+            )
+        } else {
+            "You could not pass this template.".into()
+        };
+        let remedy = match longer {
+            Some(length) => {
+                (draft, total) = (None, newcomer.samples);
+                format!(
+                    "The code word is too short. Start again with one of {length} characters or more?"
+                )
+            }
+            None if total + MORE_ROUNDS > Memory::WINDOW => {
+                complain!("\n{trouble}");
+                return Ok(built);
+            }
+            None => {
+                total += MORE_ROUNDS;
+                format!("Type {MORE_ROUNDS} more rounds?")
+            }
+        };
+        if !sitting::agrees(&format!("\n{trouble}\n{remedy} [y/N] "), MORE_WAIT)? {
+            return Ok(built);
         }
         terminal = sitting::terminal(config)?;
     }
 }
 
-/// Checks the password, and has the code word chosen.
-fn begin(dialogue: &mut Dialogue<'_>, record: &Record, newcomer: &Newcomer) -> Result<Draft> {
-    let password = checked_password(dialogue, &record.user)?;
-    let password = Text::password(&password, record, &mut Workspace::default())?.into();
-    let draft = Draft::choose(dialogue, record, newcomer.terms(), &password, Stamp::now())?;
+/// The length that the code word should have, if the template is weak for want of characters.
+fn longer_code_word(
+    draft: &Draft,
+    strength: Strength,
+    is_alone: bool,
+    config: &Config,
+) -> Option<usize> {
+    let [password, code_word] = [&draft.password, &draft.code_word]
+        .map(|text| Zeroizing::new(Key::of(&text.secret)).len() - 1);
+    let timed = code_word + if is_alone { 0 } else { password };
+    let lacking = strength.characters_lacking(timed, config.strictness)?;
+    Some((code_word + lacking).min(*challenge::LENGTH.end())).filter(|&length| length > code_word)
+}
+
+/// Has the code word chosen.
+fn begin(
+    dialogue: &mut Dialogue<'_>,
+    record: &Record,
+    newcomer: &Newcomer,
+    password: &Rc<Text>,
+) -> Result<Draft> {
+    let draft = Draft::choose(dialogue, record, newcomer.terms(), password, Stamp::now())?;
     dialogue
         .tell("\nNow type as you always do. Backspace is fine, and Ctrl-U starts a line again.");
     Ok(draft)
