@@ -169,7 +169,7 @@ fn a_transfer_that_cannot_work_ends_with_its_cause() {
 fn an_import_needs_less_memory_than_its_export_is_long() {
     const KIB: usize = 6 * 1024;
     let Scene { sandbox, .. } = &Scene::usual();
-    sandbox.populate("/root/many", 300);
+    sandbox.populate("/root/many", 400);
     sandbox.sh("kd-enroll --store /root/many export -o /root/export");
     let length = std::fs::metadata(sandbox.path("/root/export"))
         .unwrap()
@@ -178,5 +178,5 @@ fn an_import_needs_less_memory_than_its_export_is_long() {
     let imported = sandbox.sh(&format!(
         "cat /root/export | (ulimit -d {KIB}; kd-enroll import)"
     ));
-    assert!(imported.contains("Changed 300 of 300"), "{imported}");
+    assert!(imported.contains("Changed 400 of 400"), "{imported}");
 }
