@@ -197,7 +197,7 @@ const BOTH: Texts = [true, true];
 
 /// An enrollment, as a login weighs rounds against it.
 #[derive(Clone)]
-pub struct Judge {
+struct Judge {
     habits: Habits,
     choices: &'static [Texts],
     attempts: usize,
@@ -205,7 +205,7 @@ pub struct Judge {
 
 impl Judge {
     /// After the rounds of `enrollment`.
-    pub fn new(enrollment: &[Attempt], rule: &Rule) -> Self {
+    fn new(enrollment: &[Attempt], rule: &Rule) -> Self {
         let texts = [&enrollment[0].password, &enrollment[0].code_word];
         let texts = texts.map(|line| Habit::new(Key::of(&line.text)));
         let mut habits = Habits::new(&rule.models, texts.into());
@@ -224,7 +224,7 @@ impl Judge {
     }
 
     /// What `attempt` says as a first round.
-    pub fn weigh(&self, attempt: &Attempt) -> Evidence {
+    fn weigh(&self, attempt: &Attempt) -> Evidence {
         let correction = attempt.correction();
         let weighed = self.habits.weigh(&round(attempt, BOTH, Some(&correction)));
         weighed.unwrap()

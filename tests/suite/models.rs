@@ -1,18 +1,48 @@
 //! Every model is a real choice for the module, and needs no new enrollment.
 
+use kd_core::console::{Question, Times};
+use kd_core::hash::Workspace;
 use kd_core::ledger::Ledger;
 use kd_core::model::Models;
+use kd_core::opened::{Opened, Text, Typed};
+use kd_core::record::Record;
+use kd_core::reply;
 use kd_core::running::Test;
 use kd_core::sample::Timing;
 use kd_core::scoring::Strictness;
 use kd_core::time::Stamp;
-use kd_tests::cast::{Judge, Rule};
+use kd_tests::cast::Rule;
 use kd_tests::host::{AUTH_ERR, SUCCESS};
-use kd_tests::{Cast, Host, Sandbox};
+use kd_tests::{Attempt, Cast, Host, Sandbox};
 
-/// What the rule's models make of the owner's first attempt, after the rounding of kd-askpass's replies.
-fn first_score(cast: &Cast, rule: &Rule) -> f32 {
-    let evidence = Judge::new(&cast.enrollment, rule).weigh(&cast.owner[0].clone().rounded());
+/// What `models` make of `attempt`, after the rounding of kd-askpass's replies and of the store.
+fn score(record: &Record, attempt: &Attempt, models: &Models) -> f32 {
+    let answer = |question| {
+        let reply = attempt.reply(&reply::prompt(None, question)).unwrap();
+        reply::decode(&reply, question).unwrap()
+    };
+    let [password, code_word, fix] =
+        [Question::Password, Question::CodeWord, Question::Fix("")].map(answer);
+    let typed = match (password.times, code_word.times, fix.times) {
+        (Times::Text(password), Times::Text(code_word), Times::Correction(correction)) => Typed {
+            password: Some(password),
+            code_word: Some(code_word),
+            correction: Some(correction),
+        },
+        _ => panic!("a reply lost its times"),
+    };
+    let workspace = &mut Workspace::default();
+    let password = Text::password(&password.text, record, workspace).unwrap();
+    let code_word = Text::code_word(&code_word.text, record, workspace).unwrap();
+    let (who, enrollment) = record.enrollments().next().unwrap();
+    let opened = Opened::new(
+        who,
+        enrollment,
+        password.into(),
+        Some(code_word.into()),
+        models,
+    );
+    let evidence = opened.weigh(&typed).unwrap();
     Test::default()
         .tally(&evidence, Strictness::default(), Stamp::now())
         .score
@@ -35,6 +65,8 @@ fn each_model_guards(timing: Timing, enrolled: usize) {
             sandbox.add_user(&user, cast.password());
             sandbox.enroll(&user, &cast.enrollment);
             sandbox.configure(&format!("model = {names:?}"));
+            let record = sandbox.store().read(&user).unwrap().unwrap();
+            let expected = score(&record, &cast.owner[0], &rule.models);
 
             assert_eq!(
                 Host::sshd(&user, &cast.owner()).log_in(),
@@ -54,10 +86,9 @@ fn each_model_guards(timing: Timing, enrolled: usize) {
             );
 
             // The module must have used this model, and not fallen back to the default.
-            let expected = first_score(&cast, &rule);
             let score = history[0].score.unwrap();
             assert!(
-                (score - expected).abs() < 2e-3,
+                (score - expected).abs() < 1e-3,
                 "{names:?}: {score} is not {expected}"
             );
         }
