@@ -162,7 +162,7 @@ impl Cast {
             judge.always(first, |evidence| {
                 let tally = Test::default().tally(evidence, Strictness::Lenient, now);
                 let mut test = Test::default();
-                test.apply(&test.counting(Sitting::default(), Some(tally.score), now));
+                test.apply(&test.counting(Sitting::default(), Some(tally.margin), now));
                 let passes =
                     |it: &Evidence| test.tally(it, Strictness::default(), now).doubt.is_none();
                 tally.doubt == Some(Reason::Rhythm) && judge.always(best, passes)
