@@ -84,6 +84,7 @@ impl State {
         for sample in samples {
             rounds.push(Round::of(sample));
             match self.round(&mut call, sample) {
+                Answer::Accept(Proof::SiteFactor) => break,
                 Answer::Accept(_) => is_accepted = true,
                 Answer::OnceMore => {}
                 _ => {

@@ -160,6 +160,24 @@ impl<'a> Plan<'a> {
         self.owners.len()
     }
 
+    /// `account` less one of its impostors, with all that this typist typed. Where they are other
+    /// owners it is the next one, so that each is taken once.
+    pub fn without_one_typist(&self, account: &Account<'a>) -> (Account<'a>, Vec<Sample>) {
+        let owner = self.subjects.iter().position(|it| it.name == account.name);
+        let typists = account.typists.iter().copied();
+        let taken = typists.clone().min_by_key(|&it| (Some(it) <= owner, it));
+        let (theirs, others): (Vec<_>, Vec<_>) = typists
+            .zip(account.impostors.iter().copied())
+            .partition(|&(typist, _)| Some(typist) == taken);
+        let samples = match taken {
+            Some(lender) if account.are_lent => self.subjects[lender].own.clone(),
+            _ => theirs.into_iter().map(|(_, it)| it.clone()).collect(),
+        };
+        let mut account = account.clone();
+        (account.typists, account.impostors) = others.into_iter().unzip();
+        (account, samples)
+    }
+
     /// One of the accounts. Each is built on demand, since all together can be very large.
     pub fn account(&self, index: usize) -> Account<'a> {
         let owner = self.owners[index];

@@ -2,5 +2,6 @@
 
 mod accuracy;
 mod folder;
+mod following;
 mod published;
 mod usage;

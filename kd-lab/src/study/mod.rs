@@ -3,6 +3,7 @@
 mod attacks;
 mod conditions;
 pub mod correction;
+mod following;
 mod siege;
 mod ways;
 
@@ -53,6 +54,12 @@ pub enum Study {
     Pace,
     /// Real impostors' break-ins by the template's estimated strength
     Strength,
+    /// The owners whose logins most often end in a fallback
+    Fallbacks,
+    /// Another keyboard: holds 19 ms longer on alternate runs of ten logins
+    Keyboard,
+    /// An owner who takes up another typist's rhythm, and goes back to their own
+    NewRhythm,
     /// The challenge's correction alone; the file then holds corrections
     Correction,
 }
@@ -213,6 +220,8 @@ impl Bench<'_> {
             Study::Enrollment => conditions::enrollment(self, &mut cases),
             Study::Pace => conditions::pace(self, &mut cases),
             Study::Strength => conditions::strength(self, &mut cases),
+            // They count other things, in `following`.
+            Study::Fallbacks | Study::Keyboard | Study::NewRhythm => {}
             // It has a file of its own, and no accounts.
             Study::Correction => {}
         }
@@ -227,18 +236,23 @@ pub fn run(studies: &[Study], plan: &Plan<'_>, setups: &[Setup], as_json: bool) 
     for setup in setups {
         let model = report::model_name(setup);
         for &study in studies {
-            let mut cases = Cases::default();
-            let trial = |account: &Account<'_>| Bench { account, setup }.run(study);
-            trial::each_account(plan, &progress, trial, |_, found| {
-                cases.merge(found);
-                Ok(())
-            })?;
             let name = json!(study);
             let title = format!(
                 "{} ({model}, {})",
                 name.as_str().unwrap_or_default(),
                 setup.strictness
             );
+            if let Some(cases) = following::run(study, plan, setup, &progress)? {
+                tables.push(cases.table(&title));
+                objects.extend(cases.json(&name, &model));
+                continue;
+            }
+            let mut cases = Cases::default();
+            let trial = |account: &Account<'_>| Bench { account, setup }.run(study);
+            trial::each_account(plan, &progress, trial, |_, found| {
+                cases.merge(found);
+                Ok(())
+            })?;
             tables.push(table(&title, &cases));
             objects.extend(cases.0.iter().map(|((_, case), errors)| {
                 let mut row = json!({"study": name, "model": model, "case": case});

@@ -7,28 +7,21 @@ use super::{FEWEST, Habits, RhythmId, Round};
 use crate::population::median;
 
 /// Rounds whose median score reaches this are like a rhythm: its owner on a poor day.
-const ALIKE: f32 = -0.1;
-/// The same for a rhythm that has only begun, and that they would make a judge.
-const ALIKE_BEGUN: f32 = -0.1;
+const ALIKE: f32 = -0.3;
 
 impl Habits {
     /// The rhythm that `rounds` join, or `None` if they begin another.
     pub(super) fn place(&self, rounds: &[&Round<'_>]) -> Option<RhythmId> {
-        let margin = |rhythm| {
-            let (least, alike) = match self.rhythms().any(|judging| judging == rhythm) {
-                true => (self.least(), ALIKE),
-                false => (FEWEST, ALIKE_BEGUN),
-            };
+        let likeness = |&(rhythm, _): &(RhythmId, _)| {
+            let is_judging = self.rhythms().any(|judging| judging == rhythm);
+            let least = if is_judging { self.least() } else { FEWEST };
             let each = rounds.iter();
             let each = each.filter_map(|round| self.weigh_as(rhythm, round, least));
-            Some((rhythm, median(each.map(|evidence| evidence.score))? - alike))
+            Some((rhythm, median(each.map(|evidence| evidence.score))?))
         };
-        let each = self
-            .rhythms
-            .iter()
-            .filter_map(|&(rhythm, _)| margin(rhythm));
+        let each = self.rhythms.iter().filter_map(likeness);
         match each.max_by(|a, b| a.1.total_cmp(&b.1)) {
-            Some((rhythm, margin)) => (margin >= 0.0).then_some(rhythm),
+            Some((rhythm, score)) => (score >= ALIKE).then_some(rhythm),
             // Nothing can be compared, as with a new password on its own.
             None => Some(self.rhythms().next().unwrap_or_default()),
         }
