@@ -58,7 +58,8 @@ fn no_owner_is_lost_and_a_new_rhythm_widens_the_target_by_under_half() {
     let rows = Folder::with_real_data().json(arguments);
     let of = |case, key| figure(&rows, case, key);
     assert!(of("recovery codes: as recorded", "worst_fallback") <= 0.1);
-    assert!(of("authenticator: the new rhythm", "most_step_ups") <= 6.0);
+    assert!(of("authenticator: until the new one admits", "most_step_ups") <= 6.0);
+    assert!(of("authenticator: the new rhythm", "fallback") < 0.2);
     assert!(of("recovery codes: the old one again", "fallback") < 0.05);
     let alone = of("authenticator: own rhythm only", "break_in");
     for case in [

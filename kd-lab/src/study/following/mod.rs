@@ -197,6 +197,9 @@ fn new_rhythm(plan: &Plan<'_>, account: &Account<'_>, setup: &Setup) -> Cases {
         add("own rhythm only", &unchanged, &logins, Some(&owner));
 
         let logins = owner.log_in(&mut &borrowed[..], 2 * RUN);
+        let admitted = logins.iter().position(|login| !login.is_fallback);
+        let first = &logins[..admitted.map_or(logins.len(), |place| place + 1)];
+        add("until the new one admits", &owner, first, None);
         add("the new rhythm", &owner, &logins, Some(&owner));
 
         // Impostors meet the old rhythm as near to the middle login as can be.
