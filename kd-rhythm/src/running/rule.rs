@@ -54,8 +54,8 @@ struct Terms {
 impl Terms {
     fn of(timing: Timing) -> Self {
         let (floor, haste, raise, youth) = match timing {
-            Timing::Presses => (-0.8, 0.0, 0.25, [0.1, 0.85]),
-            Timing::Releases => (-0.55, 0.3, 0.4, [0.7, 0.45]),
+            Timing::Presses => (-0.7, 0.0, 0.25, [0.1, 0.9]),
+            Timing::Releases => (-0.5, 0.3, 0.4, [0.7, 0.55]),
         };
         Self {
             floor,
@@ -122,35 +122,40 @@ pub(crate) fn allowance(samples: usize, timing: Timing, round: usize) -> f32 {
     youth * (late + (first - late) / round as f32)
 }
 
+/// How much of its [`allowance`] a round gets.
+fn eased(evidence: &Evidence, round: usize) -> f32 {
+    let part = match (evidence.rhythms, evidence.basis.part) {
+        // A new rhythm must not be the easy way into a settled template.
+        (2.., _) => 0.0,
+        (_, Part::Whole) => 1.0,
+        (_, Part::CodeWord | Part::Password) => ONE_TEXT_ALLOWANCE,
+    };
+    part * allowance(evidence.samples, evidence.basis.timing, round)
+}
+
 /// Judges a round together with those before it.
 pub fn tally(past: Past<'_>, evidence: &Evidence, strictness: Strictness) -> Tally {
-    let own_bar = own_bar(evidence, strictness);
     let terms = Terms::of(evidence.basis.timing);
+    let round = past.running.len() + 1;
+    // Margins are measured from the lowest bar that any round will meet, so that no number of
+    // rounds at the floor can pass.
+    let own_bar = own_bar(evidence, strictness);
+    let lowest = own_bar - eased(evidence, usize::MAX).max(eased(evidence, 1));
     let margin = match evidence.objection {
         Some(_) => terms.floor,
-        None => (evidence.score - own_bar).max(terms.floor),
+        None => (evidence.score - lowest).max(terms.floor),
     };
     let margins = past.running.iter().chain([&margin]);
     let (sum, weight) = margins.fold((0.0, 0.0), |(sum, weight), margin| {
         (FADING * sum + margin, FADING * weight + 1.0)
     });
-    let joint = own_bar + sum / weight;
+    let joint = lowest + sum / weight;
 
-    let round = past.running.len() + 1;
-    let suspicion = (past.unforgiven.len() as f32 / BUDGET as f32).min(1.0);
-    let allowed = match evidence.rhythms {
-        0 | 1 => allowance(evidence.samples, evidence.basis.timing, round),
-        // A new rhythm must not be the easy way into a settled template.
-        _ => 0.0,
-    };
-    let eased = match evidence.basis.part {
-        Part::Whole => allowed,
-        Part::CodeWord => ONE_TEXT_ALLOWANCE * allowed,
-        Part::Password => ONE_TEXT_ALLOWANCE * allowed - SHORT_CUT,
-    };
-    let unforgiven = past.unforgiven.len().max(1) as f32;
-    let luck = (terms.haste + LUCK * unforgiven.ln()) / round as f32;
-    let bar = own_bar - eased + luck + SUSPICION * (suspicion + f32::from(round > BUDGET));
+    let unforgiven = past.unforgiven.len() as f32;
+    let luck = (terms.haste + LUCK * unforgiven.ln_1p()) / round as f32;
+    let suspicion = (unforgiven / BUDGET as f32).min(1.0) + f32::from(round > BUDGET);
+    let short_cut = SHORT_CUT * f32::from(evidence.basis.part == Part::Password);
+    let bar = own_bar - eased(evidence, round) + luck + short_cut + SUSPICION * suspicion;
     let is_low = evidence.needs_threshold && joint < bar;
     Tally {
         score: evidence.score,
@@ -264,6 +269,21 @@ mod tests {
         };
         assert!(bar(0, 0) < bar(1, 0) && bar(BUDGET, 0) + 0.1 < bar(7 * BUDGET, 0));
         assert!(bar(7 * BUDGET, 3) + 0.2 < bar(7 * BUDGET, 0));
+    }
+
+    #[test]
+    fn the_youngest_template_needs_a_good_round_to_make_up_for_bad_ones() {
+        for (timing, bad) in TIMINGS
+            .into_iter()
+            .flat_map(|t| (0..BUDGET).map(move |n| (t, n)))
+        {
+            let young = |margin| Evidence {
+                samples: 2,
+                ..round(timing, margin)
+            };
+            let rounds = std::iter::repeat_n(young(-9.0), bad + 1).chain([young(-0.4)]);
+            assert_eq!(accepted(rounds), None, "{timing:?}, {bad}");
+        }
     }
 
     #[test]
