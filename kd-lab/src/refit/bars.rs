@@ -63,15 +63,13 @@ impl Recording {
         Plan::new(&self.subjects, Protocol::Logins, Some(enroll))
     }
 
-    /// Whether its owners pay no more than the strictness promises.
+    /// Whether its owners pay no more than `balanced` promises.
     fn bears(&self, setup: &Setup) -> Result<bool> {
         let owner = |account: &Account<'_>| Totals::of(&logins::owner(account, setup).0);
         let cost = logins::total(&self.plan()?, &ProgressBar::hidden(), owner)?;
-        let (first_round, rounds, fallback) = match (setup.strictness, self.is_practised) {
-            (Strictness::Lenient, true) => (0.8, 1.35, 0.004),
-            (Strictness::Lenient, false) => (0.75, 1.45, 0.008),
-            (_, true) => (0.8, 1.35, 0.01),
-            (_, false) => (0.75, 1.45, 0.015),
+        let (first_round, rounds, fallback) = match self.is_practised {
+            true => (0.8, 1.35, 0.01),
+            false => (0.75, 1.45, 0.015),
         };
         Ok(cost.first_round.share() >= first_round
             && cost.rounds() <= rounds
@@ -139,13 +137,11 @@ pub fn fit(args: &Args) -> Result<String> {
             learns: true,
             lift: 0.0,
         });
-        let [lenient, balanced, strict] = &mut setups;
-        lenient.lift = highest(&recordings, lenient, timing)?;
-        balanced.lift = highest(&recordings, balanced, timing)?;
-        strict.lift = balanced.lift;
-        let [low, middle, _] =
-            (setups.each_ref()).map(|s| fixed_bar(s.strictness, timing) + s.lift);
-        output += &format!("{timing:?}: lenient {low:.2}, balanced {middle:.2}\n");
+        // The other two keep their distance from `balanced`.
+        let lift = highest(&recordings, &setups[1], timing)?;
+        setups.iter_mut().for_each(|setup| setup.lift = lift);
+        let bar = fixed_bar(Strictness::Balanced, timing) + lift;
+        output += &format!("{timing:?}: the bar of balanced is {bar:.2}\n");
 
         for path in &args.test {
             let recording = read(path)?;

@@ -141,10 +141,10 @@ pub fn strength(bench: &Bench<'_>, cases: &mut Cases) {
         let rank = moment * (EDGES.len() + 1) + rank;
         let errors = cases.case(rank, &format!("{when}, estimated {name}"));
         for login in &logins {
-            errors.frr.count(login.is_fallback);
+            errors.fallback.count(login.is_fallback);
         }
         for samples in account.patient_impostors() {
-            errors.far.count(state.is_broken_by(&samples, DAY));
+            errors.day.count(state.is_broken_by(&samples, DAY));
         }
     }
 }

@@ -54,8 +54,8 @@ struct Terms {
 impl Terms {
     fn of(timing: Timing) -> Self {
         let (floor, haste, raise, youth) = match timing {
-            Timing::Presses => (-0.7, 0.0, 0.25, [0.1, 0.9]),
-            Timing::Releases => (-0.5, 0.3, 0.4, [0.7, 0.55]),
+            Timing::Presses => (-0.7, 0.0, 0.25, [0.1, 1.05]),
+            Timing::Releases => (-0.5, 0.35, 0.4, [0.7, 0.55]),
         };
         Self {
             floor,
@@ -66,18 +66,16 @@ impl Terms {
     }
 }
 
-/// The bar before anything is known of the owner. `kd-enroll refit bars` prints these.
+/// The bar before anything is known of the owner. `kd-enroll refit bars` prints `balanced`'s.
 pub fn fixed_bar(strictness: Strictness, timing: Timing) -> f32 {
-    /// How far `strict` lies above `balanced`.
-    const STRICTER: f32 = 0.3;
-    let [lenient, balanced] = match timing {
-        Timing::Presses => [0.52, 0.72],
-        Timing::Releases => [0.26, 0.42],
+    let balanced = match timing {
+        Timing::Presses => 0.64,
+        Timing::Releases => 0.3,
     };
     match strictness {
-        Strictness::Lenient => lenient,
+        Strictness::Lenient => balanced - 0.25,
         Strictness::Balanced => balanced,
-        Strictness::Strict => balanced + STRICTER,
+        Strictness::Strict => balanced + 0.4,
     }
 }
 
@@ -152,7 +150,7 @@ pub fn tally(past: Past<'_>, evidence: &Evidence, strictness: Strictness) -> Tal
     let joint = lowest + sum / weight;
 
     let unforgiven = past.unforgiven.len() as f32;
-    let luck = (terms.haste + LUCK * unforgiven.ln_1p()) / round as f32;
+    let luck = (terms.haste + LUCK * unforgiven.max(1.0).ln()) / round as f32;
     let suspicion = (unforgiven / BUDGET as f32).min(1.0) + f32::from(round > BUDGET);
     let short_cut = SHORT_CUT * f32::from(evidence.basis.part == Part::Password);
     let bar = own_bar - eased(evidence, round) + luck + short_cut + SUSPICION * suspicion;

@@ -14,7 +14,7 @@ use crate::running::{ORDINARY, allowance, fixed_bar};
 use crate::sample::Timing;
 
 /// The log odds of a break-in are this, less the three below times their quantities.
-const BASE: f32 = 3.9;
+const BASE: f32 = 4.2;
 /// For the log of the number of intervals and holds.
 const BY_LENGTH: f32 = 2.8;
 /// For the owner's score.
