@@ -261,7 +261,7 @@ mod tests {
         let bar = |unforgiven: usize, earlier: usize| {
             let past = Past {
                 running: &vec![0.0; earlier],
-                unforgiven: &vec![FLOOR; unforgiven],
+                unforgiven: &vec![-1.0; unforgiven],
             };
             tally(past, &round(Timing::Presses, 0.0), Strictness::Balanced).bar
         };
