@@ -50,6 +50,7 @@ fi
 %files
 %license /usr/share/licenses/pam_keystroke
 %doc /usr/share/doc/pam_keystroke
+%config /etc/shadow-maint/userdel-post.d/pam_keystroke
 /usr/bin/kd-enroll
 /usr/lib64/security/pam_keystroke.so
 /usr/libexec/pam_keystroke

@@ -28,7 +28,7 @@ use clap::{Parser, Subcommand};
 use nix::sys::signal::{SigHandler, Signal, signal};
 
 use crate::context::Context;
-use crate::manage::{exempt, invite, recovery, remove, unlock};
+use crate::manage::{deleted, exempt, invite, recovery, remove, unlock};
 
 /// Enroll users with pam_keystroke, look after their templates, and measure its accuracy.
 ///
@@ -64,6 +64,8 @@ enum Command {
     #[command(hide = true)]
     Refit(kd_lab::refit::Args),
     Hash(hash::Args),
+    #[command(hide = true)]
+    Deleted(deleted::Args),
 }
 
 fn main() -> ExitCode {
@@ -84,6 +86,7 @@ fn main() -> ExitCode {
         Command::Recovery(args) => recovery::run(args, &context),
         Command::Exempt(args) => exempt::run(args, &context),
         Command::Remove(args) => remove::run(args, &context),
+        Command::Deleted(args) => deleted::run(args, &context),
         Command::Export(args) => export::run(args, &context),
         Command::Import(args) => import::run(args, &context),
         Command::Doctor(args) => doctor::run(args, &context),

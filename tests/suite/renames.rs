@@ -44,3 +44,18 @@ fn an_invitation_after_a_change_of_uid_deletes_nothing() {
         assert!(scene.admits(&scene.cast.owner()));
     });
 }
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn whoever_gets_a_deleted_users_uid_is_not_taken_for_them() {
+    Scene::inside(|scene| {
+        assert!(scene.admits(&scene.cast.owner()));
+        let uid = scene.sandbox.sh("id -u owner");
+        scene.sandbox.sh(&format!(
+            "userdel owner; useradd -u {} newcomer; echo 'newcomer:their own' | chpasswd",
+            uid.trim()
+        ));
+        assert_eq!(scene.plain_login("newcomer", b"their own"), SUCCESS);
+        assert_eq!(scene.sandbox.store().users().unwrap(), ["owner"]);
+    });
+}

@@ -1,5 +1,6 @@
 //! The subcommands that change one user's template without any typing.
 
+pub mod deleted;
 pub mod exempt;
 pub mod invite;
 pub mod recovery;

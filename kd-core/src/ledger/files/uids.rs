@@ -42,14 +42,10 @@ impl Files {
         if let Ok(Some(bytes)) = self.main.read(NAME) {
             return String::from_utf8_lossy(&bytes).into();
         }
-        let tied = |user: String| Some(line(self.outline(&user).ok()??.local.uid.value?, &user));
-        let index: String = self
-            .users()
-            .unwrap_or_default()
-            .into_iter()
-            .filter_map(tied)
-            .collect();
-        if !index.is_empty() {
+        let tied = |user: &String| Some(line(self.outline(user).ok()??.local.uid.value?, user));
+        let users = self.users().unwrap_or_default();
+        let index: String = users.iter().filter_map(tied).collect();
+        if !users.is_empty() {
             // If this fails, the next reader goes through the records again.
             let _ = self.main.append(NAME).and_then(|mut file| {
                 file.write_all(index.as_bytes())
