@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::challenge::Unsuitable;
+use zeroize::Zeroizing;
+
+use crate::challenge::{self, Unsuitable};
 use crate::config::Config;
 use crate::console::{Channel, Question};
 use crate::dialogue::{Dialogue, Stop};
@@ -11,6 +13,8 @@ use crate::hash::Workspace;
 use crate::opened::{Opened, Text, Typed};
 use crate::random;
 use crate::record::{Enrollment, Event, Mark, Passwords, Record, Who};
+use crate::sample::Key;
+use crate::scoring::Strength;
 use crate::seal::SealError;
 use crate::secret::Secret;
 use crate::time::Stamp;
@@ -143,6 +147,21 @@ impl Draft {
     /// Keeps a round that was typed elsewhere.
     pub fn add(&mut self, typed: Typed, channel: Channel) {
         self.rounds.push((typed, channel));
+    }
+
+    /// The length that the code word should have, if `strength` is weak for want of characters.
+    pub fn longer_code_word(&self, strength: Strength, config: &Config) -> Option<usize> {
+        let [password, code_word] = [&self.password, &self.code_word]
+            .map(|text| Zeroizing::new(Key::of(&text.secret)).len() - 1);
+        let timed = code_word
+            + if self.so_far.code_word_only {
+                0
+            } else {
+                password
+            };
+        let lacking = strength.characters_lacking(timed, config.strictness)?;
+        Some((code_word + lacking).min(*challenge::LENGTH.end()))
+            .filter(|&length| length > code_word)
     }
 
     /// What to commit, once the password is known to be right. This is slow work.

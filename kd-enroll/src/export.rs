@@ -29,8 +29,9 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
-    store.check_that_it_is_one()?;
     let mut users = if args.users.is_empty() {
+        // An empty export must mean that nobody is enrolled.
+        store.check_that_it_is_one()?;
         store.users()?
     } else {
         Vec::new()

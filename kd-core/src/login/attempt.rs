@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::confirm::Earned;
+use super::rounds::Owner;
 use super::{Login, Sitting};
 use crate::console::{Question, Times};
 use crate::decide::{self, Answer, Call, Evidence, Given, Groups, Policy, Proof, admin};
@@ -11,7 +12,7 @@ use crate::hash::Workspace;
 use crate::history::Reason;
 use crate::opened::Text;
 use crate::random;
-use crate::record::{Counter, Event, GivenCode, Mark, Record, Who, looks_like_code};
+use crate::record::{Counter, Event, GivenCode, Mark, Record, looks_like_code};
 use crate::running::{self, Tally};
 use crate::sample::Rhythm;
 use crate::seal::SealError;
@@ -174,7 +175,7 @@ impl<'a> Attempt<'a> {
         &mut self,
         dialogue: &mut Dialogue<'_>,
         answer: Answer,
-        who: Option<(Who, Rc<Text>)>,
+        who: Option<Owner>,
     ) -> Result<Earned, Stop> {
         match answer {
             Answer::Accept(proof) => self.earn(proof, None),

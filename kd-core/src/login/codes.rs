@@ -1,10 +1,10 @@
 //! The ways in that are not the rhythm: an authenticator, a recovery code and an invitation.
 
-use std::rc::Rc;
 use std::time::Duration;
 
 use super::attempt::Attempt;
 use super::confirm::{Earned, Gathered};
+use super::rounds::Owner;
 use crate::authenticator::{self, Seed};
 use crate::challenge;
 use crate::console::Question;
@@ -12,7 +12,6 @@ use crate::decide::{self, Answer, Given};
 use crate::dialogue::{Dialogue, Stop, vet_password};
 use crate::enrollment::{Draft, Terms};
 use crate::history::Reason;
-use crate::opened::Text;
 use crate::record::{CodeKind, GivenCode, State, Who};
 
 /// No round is begun this close to the end of the program's time limit.
@@ -67,7 +66,7 @@ impl Attempt<'_> {
     pub fn ask_authenticator(
         &mut self,
         dialogue: &mut Dialogue<'_>,
-        who: Option<(Who, Rc<Text>)>,
+        who: Option<Owner>,
         reason: Reason,
     ) -> Result<Earned, Stop> {
         enum Code {

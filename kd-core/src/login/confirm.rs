@@ -165,12 +165,16 @@ impl Login<'_> {
                 }
                 events
             })?;
-        Ok(notices(
-            &record,
-            &admission.person,
-            refusals,
-            gathered.is_some(),
-        ))
+        let mut notices = notices(&record, &admission.person, refusals, gathered.is_some());
+        notices.extend(gathered.as_ref().and_then(|Gathered { draft, .. }| {
+            let enrollment = record.enrollment(&draft.who).filter(|it| it.finished)?;
+            let length = draft.longer_code_word(enrollment.strength.value, self.config)?;
+            Some(format!(
+                "Your code word is too short to tell you from others well. Ask for a new invitation, and choose \
+                 one of {length} characters or more."
+            ))
+        }));
+        Ok(notices)
     }
 
     /// The `password` stage, after a change. Logins would find out by themselves; this makes the new

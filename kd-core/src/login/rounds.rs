@@ -31,8 +31,11 @@ pub(super) struct CodeWord {
     pub who: Option<Who>,
 }
 
+/// Whose enrollment a code word opened, with that code word.
+pub(super) type Owner = (Who, Rc<Text>);
+
 impl CodeWord {
-    pub fn owned(self) -> Option<(Who, Rc<Text>)> {
+    pub fn owned(self) -> Option<Owner> {
         Some((self.who?, self.text))
     }
 }
@@ -43,7 +46,7 @@ impl Attempt<'_> {
         &mut self,
         dialogue: &mut Dialogue<'_>,
         password: Option<Rhythm>,
-    ) -> Result<(Answer, Option<(Who, Rc<Text>)>), Stop> {
+    ) -> Result<(Answer, Option<Owner>), Stop> {
         let mut typed = Typed {
             password,
             ..Typed::default()

@@ -7,7 +7,6 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
-use kd_core::challenge;
 use kd_core::config::Config;
 use kd_core::console::Question;
 use kd_core::decide::admin;
@@ -16,12 +15,10 @@ use kd_core::enrollment::Draft;
 use kd_core::hash::Workspace;
 use kd_core::opened::Text;
 use kd_core::record::{Codes, Event, Record, Who};
-use kd_core::sample::Key;
-use kd_core::scoring::{Memory, Strength};
+use kd_core::scoring::Memory;
 use kd_core::secret::Secret;
 use kd_core::time::Stamp;
 use kd_terminal::view::printable;
-use zeroize::Zeroizing;
 
 use crate::context::{Context, NO};
 use crate::manage::{self, Newcomer};
@@ -138,7 +135,7 @@ fn build(record: &Record, newcomer: &Newcomer, config: &Config) -> Result<Option
         }
         drop(terminal);
 
-        let longer = longer_code_word(typed, strength, newcomer.code_word_only, config);
+        let longer = typed.longer_code_word(strength, config);
         let trouble = if passed {
             let shares = [strength.presses, strength.releases].into_iter().flatten();
             format!(
@@ -169,20 +166,6 @@ fn build(record: &Record, newcomer: &Newcomer, config: &Config) -> Result<Option
         }
         terminal = sitting::terminal(config)?;
     }
-}
-
-/// The length that the code word should have, if the template is weak for want of characters.
-fn longer_code_word(
-    draft: &Draft,
-    strength: Strength,
-    is_alone: bool,
-    config: &Config,
-) -> Option<usize> {
-    let [password, code_word] = [&draft.password, &draft.code_word]
-        .map(|text| Zeroizing::new(Key::of(&text.secret)).len() - 1);
-    let timed = code_word + if is_alone { 0 } else { password };
-    let lacking = strength.characters_lacking(timed, config.strictness)?;
-    Some((code_word + lacking).min(*challenge::LENGTH.end())).filter(|&length| length > code_word)
 }
 
 /// Has the code word chosen.

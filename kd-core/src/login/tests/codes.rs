@@ -163,3 +163,25 @@ fn a_recovery_code_finishes_an_enrollment_that_has_no_invitation() {
     assert_eq!(machine.record().state(machine.now()), State::Learning);
     assert!(machine.say(CODE_WORD).with_code(&codes[1]).enters() && machine.enters());
 }
+
+#[test]
+fn a_code_word_that_is_too_short_for_its_password_is_named() {
+    for (password, code_word, is_named) in
+        [("ab", "velvet harbor", true), (PASSWORD, CODE_WORD, false)]
+    {
+        let machine = Machine::new("");
+        machine
+            .give(password)
+            .say(code_word)
+            .person
+            .borrow_mut()
+            .timing = Timing::Presses;
+        machine.person.borrow_mut().typist = Typist::stranger(3);
+        assert!(
+            machine
+                .with_code(&machine.invite(None))
+                .enters_with(password)
+        );
+        assert_eq!(machine.shows("too short"), is_named, "{code_word}");
+    }
+}
