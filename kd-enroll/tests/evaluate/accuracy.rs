@@ -4,128 +4,121 @@ use serde_json::Value;
 
 use crate::folder::{CMU, Folder};
 
-/// The page's columns: each field file with releases, then with presses only.
-const CASES: [&str; 6] = [
-    "data/field/cmu.csv",
-    "data/field/cmu.csv --timing press",
-    "data/field/bksd.csv",
-    "data/field/bksd.csv --timing press",
-    "data/field/nislab.csv --enroll 5",
-    "data/field/nislab.csv --enroll 5 --timing press",
+/// The page's columns. Each cell has the file with releases, then with presses only.
+const FILES: [&str; 5] = [
+    "cmu.csv",
+    "keyrecs.csv",
+    "bksd.csv",
+    "bksd-phrases.csv",
+    "nislab.csv --enroll 5",
 ];
+/// The largest file takes as long as the others together, so only `balanced` is tested on it.
+const LARGEST: &str = FILES[1];
 
-fn percent(result: &Value, key: &str) -> f64 {
-    100.0 * result[key].as_f64().unwrap()
-}
-
-/// The figures on the page's first table row that is labelled `label`.
-fn documented(label: &str) -> Vec<f64> {
+/// The figures on the first table row that is labelled `label` after the page's `heading`.
+fn documented(heading: &str, label: &str) -> Vec<&'static str> {
     let page = include_str!("../../../docs/accuracy.md");
+    let (_, section) = page.split_once(&format!("# {heading}\n")).unwrap();
     let start = format!("| {label} |");
-    let row = page.lines().find_map(|line| line.strip_prefix(&start));
+    let row = section.lines().find_map(|line| line.strip_prefix(&start));
     let cells = row.unwrap().split(['|', '/']).map(str::trim);
-    let figures = cells.filter(|cell| !cell.is_empty());
-    figures.map(|cell| cell.parse().unwrap()).collect()
+    cells.filter(|cell| !cell.is_empty()).collect()
 }
 
+/// Compares `key` in each result with the page, allowing for the page's rounding.
 #[track_caller]
-fn assert_no_worse(label: &str, measured: &[f64]) {
-    let documented = documented(label);
-    assert_eq!(documented.len(), measured.len(), "{label}");
-    // The page rounds to a tenth.
-    let holds = measured.iter().zip(&documented).all(|(m, d)| *m < d + 0.06);
-    assert!(holds, "{label}: {measured:.2?}, not {documented:?}");
+fn assert_no_worse(heading: &str, label: &str, key: &str, results: &[Option<Value>]) {
+    let documented = documented(heading, label);
+    assert_eq!(documented.len(), results.len(), "{label}");
+    for (figure, result) in documented.into_iter().zip(results) {
+        let Some(result) = result else { continue };
+        let unit = if key == "rounds" { 1.0 } else { 100.0 };
+        let side = if key == "first_round" { -1.0 } else { 1.0 };
+        let excess = unit * result[key].as_f64().unwrap() - figure.parse::<f64>().unwrap();
+        let decimals = figure.split_once('.').map_or(0, |(_, digits)| digits.len());
+        let rounding = 0.6 / 10_f64.powi(decimals as i32);
+        assert!(
+            side * excess < rounding,
+            "{label}: not {figure} in {result}"
+        );
+    }
+}
+
+/// The result for each figure of a row, in the files that are `wanted`.
+fn results(options: &str, wanted: impl Fn(&str) -> bool) -> Vec<Option<Value>> {
+    let folder = Folder::with_real_data();
+    let cases = FILES
+        .iter()
+        .flat_map(|file| ["full", "press"].map(|timing| (file, timing)));
+    let run = |file, timing| folder.json(&format!("data/field/{file} --timing {timing} {options}"));
+    let each = cases.map(|(file, timing)| wanted(file).then(|| run(file, timing)));
+    each.collect()
+}
+
+fn whole_logins(strictness: &str) {
+    let options = format!("--protocol logins --strictness {strictness}");
+    let results = results(&options, |file| strictness == "balanced" || file != LARGEST);
+    for key in ["break_in", "first_round", "rounds", "fallback"] {
+        let label = format!("`{key}`, {strictness}");
+        assert_no_worse("With the shipped constants", &label, key, &results);
+    }
+}
+
+#[test]
+#[ignore = "needs the typing data"]
+fn whole_logins_at_lenient() {
+    whole_logins("lenient");
+}
+
+#[test]
+#[ignore = "needs the typing data"]
+fn whole_logins_at_balanced() {
+    whole_logins("balanced");
+}
+
+#[test]
+#[ignore = "needs the typing data"]
+fn whole_logins_at_strict() {
+    whole_logins("strict");
+}
+
+#[test]
+#[ignore = "needs the typing data"]
+fn single_tries() {
+    let results = results("", |file| file != LARGEST);
+    assert_no_worse(
+        "Single tries",
+        "Pooled EER, shipped",
+        "eer_pooled",
+        &results,
+    );
 }
 
 #[test]
 #[ignore = "needs the typing data"]
 fn the_cmu_protocol() {
     let folder = Folder::with_real_data();
-    let rate = |timing| folder.eer_mean(&format!("data/{CMU} --protocol cmu --timing {timing}"));
-    let rates = ["full", "press"].map(|timing| 100.0 * rate(timing));
-    assert_no_worse("Mean EER, `likelihood`", &rates);
+    let run = |timing| Some(folder.json(&format!("data/{CMU} --protocol cmu --timing {timing}")));
+    let results = ["full", "press"].map(run);
+    assert_no_worse(
+        "Single tries",
+        "Mean EER, `likelihood`",
+        "eer_mean",
+        &results,
+    );
 }
 
 #[test]
 #[ignore = "needs the typing data"]
-fn single_tries_at_each_strictness() {
+fn the_strength_estimate_is_within_a_factor_of_three() {
     let folder = Folder::with_real_data();
-    for strictness in ["lenient", "balanced", "strict"] {
-        let results = CASES.map(|case| folder.json(&format!("{case} --strictness {strictness}")));
-        let rates = |key| results.each_ref().map(|result| percent(result, key));
-        assert_no_worse(&format!("Owners refused, `{strictness}`"), &rates("frr"));
-        assert_no_worse(
-            &format!("Impostors accepted, `{strictness}`"),
-            &rates("far"),
-        );
-        if strictness == "balanced" {
-            assert_no_worse("Pooled EER, `likelihood`", &rates("eer_pooled"));
-        }
-    }
-}
-
-#[test]
-#[ignore = "needs the typing data"]
-fn whole_logins_and_attacks() {
-    let folder = Folder::with_real_data();
-    let studies = "--study tries,scripts,replays,poisoning,withholding";
-    let results = CASES.map(|case| folder.json(&format!("{case} {studies}")));
-    let rates = |case: &str, key| {
-        results.each_ref().map(|rows| {
-            let mut rows = rows.as_array().unwrap().iter();
-            percent(rows.find(|row| row["case"] == case).unwrap(), key)
-        })
-    };
-    let retries = "3 and 5 tries, evidence carried";
-    let poisoned = "one impostor's attempt per login";
-    for (label, case, key) in [
-        ("Owner fails three tries in a row", retries, "frr"),
-        ("Impostor gets in within five tries", retries, "far"),
-        (
-            "Others' median on this very text",
-            "script: others' median on this text",
-            "far",
-        ),
-        ("A recording with 3 ms of jitter", "3 ms of jitter", "far"),
-        ("A recording with 10 ms of jitter", "10 ms of jitter", "far"),
-        (
-            "The same, if each try stood alone",
-            "3 and 5 tries, each on its own",
-            "far",
-        ),
-        ("Even intervals", "script: even intervals", "far"),
-        (
-            "General typing statistics",
-            "script: general typing statistics",
-            "far",
-        ),
-        (
-            "A person who hides the interval least like the owner's",
-            "hiding the 1 least like the owner",
-            "far",
-        ),
-        ("Poisoning: impostors accepted", poisoned, "far"),
-        ("Poisoning: owners refused", poisoned, "frr"),
-    ] {
-        assert_no_worse(label, &rates(case, key));
-    }
-
-    let people = rates("as recorded", "far");
-    for (case, times_people) in [
-        ("extreme timings", 0.0),
-        ("exact", 0.0),
-        ("script: even intervals", 1.0),
-        ("script: general typing statistics", 1.0),
-        ("hiding the 1 least like the owner", 1.0),
-        ("hiding the 2 least like the owner", 1.0),
-        ("hiding the 3 least like the owner", 1.0),
-        (poisoned, 1.2),
-    ] {
-        let found = rates(case, "far");
-        let holds = found
-            .iter()
-            .zip(people)
-            .all(|(f, p)| *f <= times_people * p);
-        assert!(holds, "{case}: {found:.2?}, and people {people:.2?}");
+    let rows = folder.json("data/field/cmu.csv --timing press --study strength");
+    for when in ["new", "in use"] {
+        let case = format!("{when}, estimated 3 to 10%");
+        let mut rows = rows.as_array().unwrap().iter();
+        let row = rows.find(|row| row["case"] == case).unwrap();
+        // Within that factor of both ends of the band.
+        let found = row["break_in"].as_f64().unwrap();
+        assert!((0.1 / 3.0..0.03 * 3.0).contains(&found), "{row}");
     }
 }

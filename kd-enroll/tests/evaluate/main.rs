@@ -3,5 +3,6 @@
 mod accuracy;
 mod folder;
 mod following;
+mod logins;
 mod published;
 mod usage;

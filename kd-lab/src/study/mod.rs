@@ -83,7 +83,7 @@ const COLUMNS: [(&str, &str, &str); 5] = [
     ("impostors accepted", "impostor", "far"),
     ("owners' fallbacks", "logins", "fallback"),
     ("break-ins in a day", "impostors", "break_in"),
-    ("in a week", "impostors", "break_in_week"),
+    ("in a week", "impostors_week", "break_in_week"),
 ];
 
 impl Errors {
