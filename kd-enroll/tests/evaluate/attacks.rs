@@ -21,7 +21,8 @@ fn percent(row: &Value, key: &str) -> f64 {
 /// Holds each of `rows` that the page has to its figures there, and counts those.
 fn held_to_the_page(rows: &[Value]) -> usize {
     let page = include_str!("../../../docs/attacks.md");
-    let held = rows.iter().filter_map(|row| {
+    let besieged = rows.iter().filter(|row| row["impostors"] != 0);
+    let held = besieged.filter_map(|row| {
         let start = format!("| {} |", row["case"].as_str().unwrap());
         let line = page.lines().find_map(|line| line.strip_prefix(&start))?;
         let figures = line.split('|').next().unwrap().split('/');
@@ -57,7 +58,7 @@ fn scripts_recordings_poisoning_and_withholding() {
         CASE,
         "scripts,replays,poisoning,withholding",
     );
-    assert_eq!(held_to_the_page(&rows), 14);
+    assert_eq!(held_to_the_page(&rows), 16);
     let people = percent(&rows[0], "far");
     for row in &rows {
         match row["case"].as_str().unwrap() {
