@@ -90,9 +90,10 @@ fn merge(store: &Files, theirs: Record, dry_run: bool) -> Result<bool> {
     let ours = match store.read(&user) {
         Err(LedgerError::Read(..) | LedgerError::Misplaced(..)) if dry_run => return Ok(true),
         Err(error) => {
-            let kept = store.mend(&user)?.ok_or(error)?;
+            let kept = store.mend(&user, Some(&theirs))?.ok_or(error)?;
             complain!("kd-enroll: mended {user:?}, whose damaged template is now {kept:?}");
-            store.read(&user)?
+            // All of it is new here, and is still to be tied to a uid.
+            None
         }
         ours => ours?,
     };

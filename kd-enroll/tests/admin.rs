@@ -231,15 +231,15 @@ fn import_is_idempotent_and_all_or_nothing() {
 }
 
 #[test]
-fn a_damaged_template_is_named_left_out_and_kept() {
+fn a_damaged_template_is_named_left_out_mended_and_kept() {
     let here = tempdir().unwrap();
     ok(&here, &format!("invite {USER}"), "");
     let export = ok(&here, "export", "");
     fs::write(here.path().join("store/nobody.template"), "torn").unwrap();
     fails(&here, "status", "", 1, "damaged");
     fails(&here, "export", "", 1, "left out");
-    fails(&here, "import", &export, 2, "delete it first");
-    ok(&here, &format!("remove {USER}"), "");
+    assert_eq!(parsed(&here, "import", &export)["changed"], true);
+    assert_eq!(ok(&here, "export", ""), export);
     assert_eq!(
         fs::read(here.path().join("store/nobody.damaged")).unwrap(),
         b"torn"

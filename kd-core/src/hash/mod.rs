@@ -24,7 +24,7 @@ pub use workspace::Workspace;
 use crate::random::{self, NoRandomness};
 
 /// Version 1 fixes Argon2id's cost at OWASP's minimum: 19 MiB, two passes, one lane.
-const PREFIX: &str = "$kd-genetic$v=1$m=19456,t=2,p=1$";
+pub(crate) const PREFIX: &str = "$kd-genetic$v=1$m=19456,t=2,p=1$";
 
 /// Why a hash could not be read or made.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

@@ -48,7 +48,7 @@ pub fn run(Args { newcomer }: Args, context: &Context) -> Result<ExitCode> {
     let (store, config) = (context.open_store()?, context.settings(None));
     let account = newcomer.account()?;
     // Whatever would stop the saving should do so before any round is typed.
-    store.mend(&account.name)?;
+    store.mend(&account.name, None)?;
     let record = manage::claim(&store, &account)?;
     manage::check_writable(&store, &account.name)?;
 

@@ -45,7 +45,7 @@ pub fn run(
     context: &Context,
 ) -> Result<ExitCode> {
     let (store, account, now) = (context.open_store()?, newcomer.account()?, Stamp::now());
-    if let Some(kept) = store.mend(&account.name)? {
+    if let Some(kept) = store.mend(&account.name, None)? {
         complain!("kd-enroll: the template could not be read, and is now {kept:?}");
     }
     let before = super::claim(&store, &account)?;

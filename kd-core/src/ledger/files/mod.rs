@@ -18,7 +18,7 @@ use data_encoding::HEXLOWER;
 use self::folder::{Draft, Folder};
 use self::reserve::Reserve;
 use super::{Committed, Ledger, LedgerError};
-use crate::hash::tagged;
+use crate::hash::{self, tagged};
 use crate::history::Entry;
 use crate::record::{Event, FormatError, Record, SOLE, Who};
 use crate::time::Stamp;
@@ -126,8 +126,9 @@ impl Files {
     }
 
     /// If a user's template is damaged past reading, keeps it under another name, which is
-    /// returned. A record that refuses everyone takes its place, and gives way to any real one.
-    pub fn mend(&self, user: &str) -> Result<Option<PathBuf>, LedgerError> {
+    /// returned. Another machine's `copy` takes its place. Without one, or if the damaged file still
+    /// shows an enrollment that the copy lacks, the user is refused until they have a real one.
+    pub fn mend(&self, user: &str, copy: Option<&Record>) -> Result<Option<PathBuf>, LedgerError> {
         match self.find_in(&self.main, user, Record::read) {
             Err(
                 LedgerError::Misplaced(..)
@@ -135,19 +136,27 @@ impl Files {
             ) => {}
             found => return found.map(|_| None),
         }
-        let mut record = Record::new(user);
+        let (name, kept) = (file_name(user, TEMPLATE)?, self.keep_damaged(user)?);
+        let shows_hash = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).contains(hash::PREFIX);
+        let was_enrolled = self
+            .main
+            .read(&name)
+            .map_or(true, |bytes| bytes.is_some_and(shows_hash));
+        let mut record = copy.cloned().unwrap_or_else(|| Record::new(user));
         let who = Who {
             person: SOLE.into(),
             enrollment: Stamp::default().next(Stamp::default()),
         };
-        record.apply(&[Event::Began {
-            who,
-            code_word: None,
-            code_word_only: false,
-            needed: 0,
-            finished: true,
-        }]);
-        let (name, kept) = (file_name(user, TEMPLATE)?, self.keep_damaged(user)?);
+        if copy.is_none() || was_enrolled {
+            // Older than any real enrollment, and without a code word or samples.
+            record.apply(&[Event::Began {
+                who,
+                code_word: None,
+                code_word_only: false,
+                needed: 0,
+                finished: true,
+            }]);
+        }
         let replaced = self
             .main
             .draft(&name)

@@ -141,13 +141,13 @@ fn a_record_is_found_by_its_uid_and_takes_a_name_that_was_removed() {
 fn a_mended_template_refuses_everyone_and_a_later_format_is_left_alone() {
     let (_folder, store) = store();
     store.commit("owner", &mut add_one).unwrap();
-    assert_eq!(store.mend("owner").unwrap(), None);
+    assert_eq!(store.mend("owner", None).unwrap(), None);
     let path = store.template_path("owner").unwrap();
     fs::write(&path, "pam_keystroke template 3\n").unwrap();
-    assert!(store.mend("owner").is_err());
+    assert!(store.mend("owner", None).is_err());
     fs::write(&path, "junk").unwrap();
     assert_eq!(
-        fs::read(store.mend("owner").unwrap().unwrap()).unwrap(),
+        fs::read(store.mend("owner", None).unwrap().unwrap()).unwrap(),
         b"junk"
     );
     assert!(
@@ -190,4 +190,21 @@ fn a_history_is_bounded_and_a_stranger_pushes_out_only_strangers() {
             .collect::<Vec<_>>()
     );
     assert_eq!(store.users_with_history().unwrap(), ["owner"]);
+}
+
+#[test]
+fn a_copy_from_before_the_enrollment_does_not_unenroll_a_damaged_template() {
+    let (_folder, store) = store();
+    store.commit("owner", &mut add_one).unwrap();
+    for (damaged, is_guarded) in [
+        ("junk".into(), false),
+        (format!("junk{}", hash::PREFIX), true),
+    ] {
+        fs::write(store.template_path("owner").unwrap(), damaged).unwrap();
+        store.mend("owner", Some(&Record::new("owner"))).unwrap();
+        assert_eq!(
+            !store.read("owner").unwrap().unwrap().is_blank(),
+            is_guarded
+        );
+    }
 }
