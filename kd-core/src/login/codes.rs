@@ -12,7 +12,7 @@ use crate::decide::{self, Answer, Given};
 use crate::dialogue::{Dialogue, Stop, vet_password};
 use crate::enrollment::{Draft, Terms};
 use crate::history::Reason;
-use crate::record::{CodeKind, GivenCode, State, Who};
+use crate::record::{CodeKind, GivenCode, Person, State, Who};
 
 /// No round is begun this close to the end of the program's time limit.
 const LAST_ROUND: Duration = Duration::from_secs(25);
@@ -120,7 +120,7 @@ impl Attempt<'_> {
             .cloned()
             .unwrap_or_default();
         let gathered = match code.kind {
-            CodeKind::Invitation => Some(self.gather(dialogue, &code, is_timed)?),
+            CodeKind::Invitation => Some(self.gather(dialogue, &person, &code, is_timed)?),
             // Without an invitation, nothing else could finish this enrollment.
             CodeKind::Recovery
                 if is_timed
@@ -128,7 +128,7 @@ impl Attempt<'_> {
                     && person.open_invitation(now).is_none() =>
             {
                 dialogue.tell("Your enrollment is not finished. To leave it for now, press Enter three times.");
-                match self.gather(dialogue, &code, is_timed) {
+                match self.gather(dialogue, &person, &code, is_timed) {
                     Err(stop) if stop.is_fumble() => None,
                     gathered => Some(gathered?),
                 }
@@ -146,15 +146,10 @@ impl Attempt<'_> {
     fn gather(
         &mut self,
         dialogue: &mut Dialogue<'_>,
+        person: &Person,
         code: &GivenCode,
         is_timed: bool,
     ) -> Result<Gathered, Stop> {
-        let person = self
-            .record
-            .people
-            .get(&code.person)
-            .cloned()
-            .unwrap_or_default();
         let invitation = person
             .invitation
             .value
