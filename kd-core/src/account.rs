@@ -7,7 +7,9 @@ use nix::unistd::{Gid, Group, User, getgrouplist};
 
 use crate::config::Config;
 use crate::decide::Groups;
+use crate::feed::{Entry, Kind};
 use crate::ledger::{Ledger, LedgerError};
+use crate::time::Stamp;
 
 /// The user database did not answer.
 #[derive(Debug, thiserror::Error)]
@@ -73,7 +75,12 @@ impl Account {
         if name != self.name {
             ledger
                 .rename(&name, &self.name)
-                .map_err(|error| (name, error))?;
+                .map_err(|error| (name.clone(), error))?;
+            // The record has moved, whether or not the feed can be told.
+            let _ = ledger.append(&[Entry {
+                former: Some(name),
+                ..Entry::new(Kind::Rename, &self.name, Stamp::now())
+            }]);
         }
         Ok(self.name.clone())
     }

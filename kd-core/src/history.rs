@@ -1,12 +1,10 @@
-//! How a call of the module ended: the line that syslog, the history and reports are views of.
+//! Why a call of the module ended as it did.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::console::Channel;
 use crate::scoring;
-use crate::time::Stamp;
 
 /// Why a login was accepted or refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -24,6 +22,10 @@ pub enum Reason {
     Invitation,
     /// The password is still enough, as the invitation has not been taken up.
     Invited,
+    /// An exemption left the login to the password.
+    Exempt,
+    /// One of `exempt_groups` did.
+    ExemptGroup,
 
     /// The typing was a copy of an earlier sample.
     Replay,
@@ -60,6 +62,9 @@ pub enum Reason {
     /// Syslog has the cause.
     Fault,
 
+    /// A command took away what it otherwise gives: an exemption, a suspension, an authenticator.
+    Ended,
+
     /// Only in histories of format 1: accepted while logins were building the template.
     Learning,
     /// Only in histories of format 1: they did not build it in time.
@@ -68,7 +73,7 @@ pub enum Reason {
     NeedsCodeWord,
 }
 
-/// Its name in the history.
+/// Its name in the feed.
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
@@ -82,51 +87,5 @@ impl From<scoring::Reason> for Reason {
             scoring::Reason::Replay => Self::Replay,
             scoring::Reason::Extreme => Self::ExtremeTiming,
         }
-    }
-}
-
-/// One verdict. It holds no secret, length or timing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    /// When.
-    pub at: Stamp,
-    /// The PAM service.
-    pub service: String,
-    /// The remote host, or else the terminal.
-    #[serde(default)]
-    pub origin: String,
-    /// Whose code word or code was given.
-    #[serde(default)]
-    pub person: Option<String>,
-    /// Where the typing came from.
-    pub channel: Channel,
-    /// Whether the verdict was only recorded.
-    pub audit: bool,
-    /// Whether the module had no objection.
-    pub accepted: bool,
-    /// Why.
-    pub reason: Reason,
-    /// Whether the password was the account's current one, if it came to that.
-    pub known_password: Option<bool>,
-    /// How many rounds this call judged. Format 1 does not say.
-    #[serde(default)]
-    pub rounds: Option<usize>,
-    /// The last round's score, if it came to that.
-    pub score: Option<f32>,
-}
-
-impl Entry {
-    /// How many rounds of typing were judged. In format 1 that was one, if it had a score.
-    pub fn judged_rounds(&self) -> usize {
-        self.rounds.unwrap_or(self.score.is_some().into())
-    }
-
-    /// Whether someone who has neither the password nor a code could have caused it.
-    pub fn is_anyones(&self) -> bool {
-        let has_factor = matches!(
-            self.reason,
-            Reason::RecoveryCode | Reason::Invitation | Reason::Authenticator
-        );
-        self.known_password != Some(true) && !(self.accepted && has_factor)
     }
 }

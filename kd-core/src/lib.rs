@@ -13,6 +13,7 @@ pub mod console;
 pub mod decide;
 pub mod dialogue;
 pub mod enrollment;
+pub mod feed;
 pub mod hash;
 pub mod history;
 pub mod ledger;

@@ -280,7 +280,7 @@ fn a_history_keeps_every_entry_and_its_reason() {
     assert_eq!(
         history
             .iter()
-            .map(|entry| entry.reason.to_string())
+            .map(|entry| entry.reason.unwrap().to_string())
             .collect::<Vec<_>>(),
         stored
     );

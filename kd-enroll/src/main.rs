@@ -5,6 +5,7 @@
 #[macro_use]
 mod output;
 
+mod acts;
 mod authenticator;
 mod context;
 mod demo;
@@ -16,6 +17,7 @@ mod hash;
 mod import;
 mod manage;
 mod manual;
+mod person;
 mod report;
 mod show;
 mod sitting;

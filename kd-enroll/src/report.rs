@@ -1,19 +1,21 @@
-//! `kd-enroll report`: what the history says about refusals, before or after they are enforced.
+//! `kd-enroll report`: what the feed says about refusals, before or after they are enforced.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
 use kd_core::account::Account;
 use kd_core::console::Channel;
-use kd_core::history::{Entry, Reason};
-use kd_core::ledger::Ledger;
+use kd_core::feed::{Entry, Query};
+use kd_core::history::Reason;
+use kd_core::ledger::{Ledger, each_verdict};
 use kd_core::time::Stamp;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::context::Context;
+use crate::person::PersonArg;
 use crate::show;
 
 /// Count the logins that were, or in audit mode would have been, refused
@@ -21,9 +23,12 @@ use crate::show;
 /// One line per user, service and channel. Tries that were refused with a password the template
 /// does not know are nearly all typos or strangers, and are counted apart.
 #[derive(clap::Args)]
+#[command(mut_arg("person", |arg| arg.requires("user")))]
 pub struct Args {
     /// Who [default: everyone]
     user: Option<String>,
+    #[command(flatten)]
+    person: PersonArg,
     /// Only the recent past, such as 7d
     #[arg(long, value_name = "DURATION", value_parser = crate::manage::span)]
     since: Option<Duration>,
@@ -59,64 +64,113 @@ struct Counts {
     unknown_password: usize,
 }
 
-fn lines(user: &str, entries: impl Iterator<Item = Entry>) -> Vec<Line> {
-    let mut groups = BTreeMap::<_, Counts>::new();
-    for entry in entries {
-        let rounds = entry.judged_rounds();
+/// The counts so far, by user, and then by service, channel and whether it was an audit.
+#[derive(Default)]
+struct Tallies(BTreeMap<String, BTreeMap<(String, Channel, bool), Counts>>);
+
+impl Tallies {
+    fn count(&mut self, entry: Entry) {
+        let (Some(channel), Some(reason), true) = (entry.channel, entry.reason, entry.is_verdict())
+        else {
+            return;
+        };
+        let (accepted, rounds) = (entry.is_accepted(), entry.rounds.unwrap_or(0));
+        let groups = self.0.entry(entry.user).or_default();
         let counts = groups
-            .entry((entry.service, entry.channel, entry.audit))
+            .entry((entry.service, channel, entry.audit))
             .or_default();
-        if !entry.accepted && entry.known_password == Some(false) {
+        if !accepted && entry.known_password == Some(false) {
             counts.unknown_password += 1;
-            continue;
+            return;
         }
-        if !entry.accepted {
-            *counts.reasons.entry(entry.reason.to_string()).or_default() += 1;
+        if !accepted {
+            *counts.reasons.entry(reason.to_string()).or_default() += 1;
         }
         if rounds == 0 {
             counts.unjudged += 1;
-            continue;
+            return;
         }
         counts.logins += 1;
         counts.rounds += rounds;
-        counts.refused += usize::from(!entry.accepted);
-        counts.fallbacks += usize::from(entry.accepted && entry.reason != Reason::Rhythm);
+        counts.refused += usize::from(!accepted);
+        counts.fallbacks += usize::from(accepted && reason != Reason::Rhythm);
     }
-    let line = |((service, channel, audit), counts)| Line {
-        user: user.into(),
-        service,
-        channel,
-        mode: if audit { "audit" } else { "enforce" },
-        counts,
+
+    /// A renamed account takes its counts along.
+    fn follow(&mut self, former: &str, user: &str) {
+        let moved = self.0.remove(former).unwrap_or_default();
+        let groups = self.0.entry(user.into()).or_default();
+        for (group, counts) in moved {
+            groups.entry(group).or_default().add(counts);
+        }
+    }
+
+    fn lines(self) -> Vec<Line> {
+        let mut lines = Vec::new();
+        for (user, groups) in self.0 {
+            lines.extend(
+                groups
+                    .into_iter()
+                    .map(|((service, channel, audit), counts)| Line {
+                        user: user.clone(),
+                        service,
+                        channel,
+                        mode: if audit { "audit" } else { "enforce" },
+                        counts,
+                    }),
+            );
+        }
+        lines
+    }
+}
+
+impl Counts {
+    fn add(&mut self, other: Self) {
+        self.logins += other.logins;
+        self.rounds += other.rounds;
+        self.fallbacks += other.fallbacks;
+        self.refused += other.refused;
+        self.unjudged += other.unjudged;
+        self.unknown_password += other.unknown_password;
+        for (reason, count) in other.reasons {
+            *self.reasons.entry(reason).or_default() += count;
+        }
+    }
+}
+
+fn tally(ledger: &dyn Ledger, args: &Args) -> Result<Vec<Line>> {
+    let since = args
+        .since
+        .map_or(Stamp::default(), |since| Stamp::now().minus(since));
+    let mut tallies = Tallies::default();
+    if let Some(user) = &args.user {
+        let user = Account::resolve(user)?.name_in(ledger);
+        each_verdict(ledger, &user, since, &mut |entry| {
+            if args.person.given().is_none() || args.person.given() == entry.person.as_deref() {
+                let user = user.clone();
+                tallies.count(Entry { user, ..entry });
+            }
+        })?;
+        return Ok(tallies.lines());
+    }
+    let query = Query {
+        since,
+        ..Query::default()
     };
-    groups.into_iter().map(line).collect()
+    ledger.earlier_verdicts(&query, &mut |entry| tallies.count(entry))?;
+    ledger.events(&query, &mut |entry| {
+        match &entry.former {
+            Some(former) => tallies.follow(former, &entry.user),
+            None => tallies.count(entry),
+        }
+        ControlFlow::Continue(())
+    })?;
+    Ok(tallies.lines())
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
-    let users = match &args.user {
-        Some(user) => vec![Account::resolve(user)?.name_in(&store)],
-        None => store.users_with_history()?,
-    };
-    let start = args
-        .since
-        .map_or(Stamp::default(), |since| Stamp::now().minus(since));
-    let of = |user: &String| {
-        Ok(lines(
-            user,
-            store
-                .history(user)?
-                .into_iter()
-                .filter(|event| event.at >= start),
-        ))
-    };
-    let lines: Vec<Line> = users
-        .par_iter()
-        .map(of)
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect();
+    let lines = tally(&store, &args)?;
 
     if args.json {
         show::json(&lines)?;

@@ -6,7 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
 use kd_core::console::Channel;
-use kd_core::history::{Entry, Reason};
+use kd_core::feed::{Entry, Kind};
+use kd_core::history::Reason;
 use kd_core::ledger::{Files, Ledger};
 use kd_core::time::Stamp;
 use serde_json::{Value, json};
@@ -256,20 +257,20 @@ fn the_report_counts_by_service_and_keeps_names_as_text() {
         ("sudo", false, false),
         ("su\x1b[2J", true, true),
     ] {
+        let event = if accepted {
+            Kind::Accepted
+        } else {
+            Kind::Refused
+        };
         let event = Entry {
-            at: Stamp::now(),
-            service: service.into(),
-            channel: Channel::Terminal,
+            channel: Some(Channel::Terminal),
             audit: true,
-            accepted,
-            reason: Reason::Rhythm,
-            origin: "tty1".into(),
-            person: None,
+            reason: Some(Reason::Rhythm),
             rounds: Some(if accepted { 1 } else { 3 }),
             known_password: Some(known),
-            score: None,
+            ..Entry::new(event, USER, Stamp::now()).through(service, "tty1")
         };
-        store.note(USER, &event).unwrap();
+        store.append(&[event]).unwrap();
     }
     let expected = json!({
         "user": USER, "service": "sudo", "channel": "terminal", "mode": "audit",

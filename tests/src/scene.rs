@@ -185,9 +185,8 @@ impl Scene {
     /// Each verdict on the owner's account so far, such as `refused: rhythm`.
     pub fn verdicts(&self) -> Vec<String> {
         let events = self.sandbox.store().history(OWNER).unwrap().into_iter();
-        let verdict = |accepted| if accepted { "accepted" } else { "refused" };
         events
-            .map(|event| format!("{}: {}", verdict(event.accepted), event.reason))
+            .map(|event| format!("{}: {}", event.event, event.reason.unwrap()))
             .collect()
     }
 }

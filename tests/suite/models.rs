@@ -81,7 +81,7 @@ fn each_model_guards(timing: Timing, enrolled: usize) {
             let history = sandbox.store().history(&user).unwrap();
             assert_eq!(
                 history[1].reason,
-                kd_core::history::Reason::Rhythm,
+                Some(kd_core::history::Reason::Rhythm),
                 "{names:?}"
             );
 

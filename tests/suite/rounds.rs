@@ -17,7 +17,7 @@ pub fn takes_two_rounds(scene: &Scene, mut pty: Pty) {
     assert!(!pty.has_shown("refused"));
     let history = scene.sandbox.store().history(OWNER).unwrap();
     assert_eq!(history.last().unwrap().rounds, Some(2));
-    assert!(history.iter().all(|entry| entry.accepted));
+    assert!(history.iter().all(|entry| entry.is_accepted()));
     assert_eq!(scene.refusals(), 0);
 }
 

@@ -1,18 +1,19 @@
 //! A ledger that keeps nothing, for trial logins.
 
 use std::cell::RefCell;
+use std::ops::ControlFlow;
 
 use super::{Committed, Ledger, LedgerError};
-use crate::history::Entry;
+use crate::feed::{Cursor, Entry, Query};
 use crate::record::{Event, Record};
 
-/// One record, for as long as this lives. It answers to any name.
-pub struct InMemory(RefCell<Record>);
+/// One record and its feed, for as long as this lives. It answers to any name.
+pub struct InMemory(RefCell<Record>, RefCell<Vec<Entry>>);
 
 impl InMemory {
     /// Starts from `record`.
     pub fn new(record: Record) -> Self {
-        Self(record.into())
+        Self(record.into(), RefCell::default())
     }
 }
 
@@ -48,11 +49,23 @@ impl Ledger for InMemory {
         Ok(())
     }
 
-    fn note(&self, _: &str, _: &Entry) -> Result<(), LedgerError> {
+    fn append(&self, entries: &[Entry]) -> Result<(), LedgerError> {
+        self.1.borrow_mut().extend_from_slice(entries);
         Ok(())
     }
 
-    fn history(&self, _: &str) -> Result<Vec<Entry>, LedgerError> {
-        Ok(Vec::new())
+    fn events(
+        &self,
+        query: &Query,
+        take: &mut dyn FnMut(Entry) -> ControlFlow<()>,
+    ) -> Result<Cursor, LedgerError> {
+        let mut place = query.after.0.parse().unwrap_or(0);
+        for entry in self.1.borrow().iter().skip(place) {
+            place += 1;
+            if query.wants(entry) && take(entry.clone()).is_break() {
+                break;
+            }
+        }
+        Ok(Cursor(place.to_string()))
     }
 }

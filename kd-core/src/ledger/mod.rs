@@ -5,13 +5,15 @@ pub mod files;
 mod memory;
 
 use std::io;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 pub use files::Files;
 pub use memory::InMemory;
 
-use crate::history::Entry;
+use crate::feed::{Cursor, Entry, Query};
 use crate::record::{Event, FormatError, Record};
+use crate::time::Stamp;
 
 /// Why a ledger could not be used.
 #[derive(Debug, thiserror::Error)]
@@ -63,12 +65,69 @@ pub trait Ledger {
     /// The user whose record is tied to `uid`.
     fn holder(&self, uid: u32) -> Option<String>;
 
-    /// Gives the record and the history of `from` to `to`.
+    /// Gives the record of `from` to `to`.
     fn rename(&self, from: &str, to: &str) -> Result<(), LedgerError>;
 
-    /// Adds to a user's history.
-    fn note(&self, user: &str, entry: &Entry) -> Result<(), LedgerError>;
+    /// Adds events to the feed. Logins and commands write to it in no other way. However many
+    /// events that [are anyone's](Entry::is_anyones) come, they take bounded room and push out no
+    /// others.
+    fn append(&self, entries: &[Entry]) -> Result<(), LedgerError>;
 
-    /// A user's history, oldest first.
-    fn history(&self, user: &str) -> Result<Vec<Entry>, LedgerError>;
+    /// Hands `take` the feed's events that `query` asks for, oldest first and in bounded memory,
+    /// until they run out or it breaks off.
+    ///
+    /// Given back as [`Query::after`], the cursor goes on from there: with every event that has not
+    /// been handed over or passed over, once each, even one that has since come in with an older
+    /// time. To follow the feed is to do that again and again.
+    fn events(
+        &self,
+        query: &Query,
+        take: &mut dyn FnMut(Entry) -> ControlFlow<()>,
+    ) -> Result<Cursor, LedgerError>;
+
+    /// Hands `take` the verdicts from before there was a feed, user by user.
+    fn earlier_verdicts(
+        &self,
+        _query: &Query,
+        _take: &mut dyn FnMut(Entry),
+    ) -> Result<(), LedgerError> {
+        Ok(())
+    }
+
+    /// The verdicts on an account, oldest first, also those under the names that it had before.
+    fn history(&self, user: &str) -> Result<Vec<Entry>, LedgerError> {
+        let mut verdicts = Vec::new();
+        each_verdict(self, user, Stamp::default(), &mut |it| verdicts.push(it))?;
+        verdicts.sort_by_key(|verdict| verdict.time);
+        Ok(verdicts)
+    }
+}
+
+/// Hands `take` the verdicts on an account `since` a time, also those under its former names.
+pub fn each_verdict(
+    ledger: &(impl Ledger + ?Sized),
+    user: &str,
+    since: Stamp,
+    take: &mut dyn FnMut(Entry),
+) -> Result<(), LedgerError> {
+    let of = |user: &str| Query {
+        user: Some(user.into()),
+        since,
+        ..Query::default()
+    };
+    ledger.earlier_verdicts(&of(user), take)?;
+    // Each name, and the time at which the account gave it up.
+    let mut name = Some((user.to_owned(), None));
+    while let Some((user, end)) = name.take() {
+        ledger.events(&of(&user), &mut |entry| {
+            match &entry.former {
+                _ if end.is_some_and(|end| entry.time >= end) => {}
+                Some(former) => name = Some((former.clone(), Some(entry.time))),
+                None if entry.is_verdict() => take(entry),
+                None => {}
+            }
+            ControlFlow::Continue(())
+        })?;
+    }
+    Ok(())
 }

@@ -4,8 +4,10 @@ use super::attempt::Attempt;
 use super::confirm::{Earned, Pending};
 use super::{Level, Outcome};
 use crate::console::{Channel, Unanswered};
+use crate::decide::hides_wrong_code_words;
 use crate::dialogue::{Dialogue, RECOVERY_HINT, Stop, vet_password};
-use crate::history::{Entry, Reason};
+use crate::feed::{Entry, Kind};
+use crate::history::Reason;
 
 pub(super) const DAMAGED: &str = "the template's timing is damaged; only a recovery code will work";
 
@@ -60,43 +62,42 @@ impl Attempt<'_> {
         }
     }
 
-    /// Syslog gets the verdict and any fault; the reason and the score go only to the history.
+    /// Syslog gets the verdict and any fault; the reason and the score go only to the feed.
     fn write_down(&mut self, result: Result<&Earned, &Stop>, dialogue: &Dialogue<'_>) {
         let login = self.login;
         if let Err(Stop::Fault(fault)) = result {
             login.fault(fault);
         }
-        if login.audits() && self.password.is_some() && result.is_err() {
-            // An audit should not count a stranger's guesses among the logins it would have refused.
+        if self.password.is_some() && result.is_err() && self.record.passwords.current().is_some() {
+            // The right password from a script is news, and a stranger's guess is not.
             let _ = self.hashed_password();
         }
+        let event = match result {
+            Ok(_) => Kind::Accepted,
+            Err(_) => Kind::Refused,
+        };
+        let person = self.person.as_deref().unwrap_or_default();
         let entry = Entry {
-            at: login.host.now(),
-            service: login.service.into(),
-            origin: login.origin.into(),
-            person: self.person.clone().filter(|name| !name.is_empty()),
-            channel: dialogue.channel,
-            audit: login.audits(),
-            accepted: result.is_ok(),
-            reason: result.map_or_else(Stop::reason, Earned::reason),
+            channel: Some(dialogue.channel),
+            reason: Some(result.map_or_else(Stop::reason, Earned::reason)),
             known_password: self.known_password(),
             rounds: Some(self.call.rounds),
             score: self.tally.map(|tally| tally.score),
+            audit: login.audits(),
+            ..login.entry(event, &self.record.user).of(person)
         };
-        let verdict = match entry.reason {
-            _ if !entry.accepted && entry.audit => "would be refused".into(),
-            _ if !entry.accepted => "refused".into(),
-            Reason::Rhythm | Reason::Invited => "accepted".into(),
-            factor => format!("accepted {factor}"),
+        self.log(&entry);
+        login.append(entry);
+    }
+
+    /// Tells syslog. While wrong code words go untold, a person's name would give a right one away.
+    pub fn log(&self, entry: &Entry) {
+        let is_hidden = !entry.is_accepted() && hides_wrong_code_words(&self.record, entry.time);
+        let told = Entry {
+            person: entry.person.clone().filter(|_| !is_hidden),
+            ..entry.clone()
         };
-        let (user, service, channel) = (&login.account.name, login.service, entry.channel.name());
-        login.host.log(
-            Level::Verdict,
-            &format!("user={user:?} service={service:?} channel={channel} {verdict}"),
-        );
-        if let Err(error) = login.ledger.note(&self.record.user, &entry) {
-            login.fault(&error);
-        }
+        self.login.host.log(Level::Verdict, &told.for_syslog());
     }
 }
 

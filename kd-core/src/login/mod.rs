@@ -22,6 +22,7 @@ use crate::config::{Config, Mode};
 use crate::console::Console;
 use crate::decide::{Standing, standing};
 use crate::dialogue::{Dialogue, RECOVERY_HINT, Stop};
+use crate::feed::{Entry, Kind};
 use crate::history::Reason;
 use crate::ledger::{Ledger, LedgerError};
 use crate::record::{Event, Record};
@@ -180,6 +181,17 @@ impl Login<'_> {
             ));
         }
         Ok(committed.record)
+    }
+
+    /// An event of this call, on the record of `user`.
+    fn entry(&self, event: Kind, user: &str) -> Entry {
+        Entry::new(event, user, self.host.now()).through(self.service, self.origin)
+    }
+
+    fn append(&self, entry: Entry) {
+        if let Err(error) = self.ledger.append(&[entry]) {
+            self.fault(&error);
+        }
     }
 
     fn ignore(&self, why: &dyn std::fmt::Display) -> Outcome {

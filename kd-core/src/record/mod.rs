@@ -22,7 +22,9 @@ pub use event::{Counter, Event};
 pub use format::{FormatError, MAX_BYTES};
 pub use join::{Guesses, Join, Latest, Mark, Marks};
 pub use passwords::{PROOFS, Passwords};
-pub use person::{Authenticator, Enrollment, Invitation, Person, Shelves, State};
+pub use person::{
+    Authenticator, Enrollment, Invitation, Person, Shelves, State, UnfitName, person_name,
+};
 
 use crate::time::{Period, Stamp};
 
@@ -107,6 +109,17 @@ impl Record {
         self.people.values().all(Person::is_blank)
             && self.exemption.value.is_none()
             && !self.suspended.value
+    }
+
+    /// Its people, less those who have been removed.
+    pub fn present(&self) -> impl Iterator<Item = (&str, &Person)> {
+        let people = self.people.iter().filter(|(_, person)| !person.is_blank());
+        people.map(|(name, person)| (name.as_str(), person))
+    }
+
+    /// Whether any of its people has a name.
+    pub fn is_shared(&self) -> bool {
+        self.present().any(|(name, _)| name != SOLE)
     }
 
     /// Every enrollment of every person.

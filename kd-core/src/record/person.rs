@@ -38,6 +38,24 @@ pub struct Person {
     pub refusals: Marks,
 }
 
+/// The most characters in a person's name.
+const MAX_NAME: usize = 64;
+
+/// A text that cannot be a person's name.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "a name has 1 to {MAX_NAME} characters, none of them a control character, and no space at either end"
+)]
+pub struct UnfitName;
+
+/// `text`, if someone can be enrolled by that name.
+pub fn person_name(text: &str) -> Result<String, UnfitName> {
+    let is_fit = (1..=MAX_NAME).contains(&text.chars().count())
+        && !text.contains(char::is_control)
+        && text.trim() == text;
+    is_fit.then(|| text.into()).ok_or(UnfitName)
+}
+
 /// How far a person has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {

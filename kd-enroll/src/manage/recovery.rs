@@ -5,20 +5,24 @@ use std::process::ExitCode;
 use anyhow::Result;
 use kd_core::account::Account;
 use kd_core::decide::admin;
+use kd_core::feed::Kind;
 use kd_core::ledger::Ledger;
-use kd_core::record::{Codes, SOLE};
+use kd_core::record::{Codes, Record};
 use kd_core::time::Stamp;
 use serde_json::json;
 
 use super::{is_enrolled, not_enrolled};
 use crate::context::Context;
-use crate::show;
+use crate::person::PersonArg;
+use crate::{acts, show};
 
 /// Print eight new recovery codes for a user; their old ones stop working
 #[derive(clap::Args)]
 pub struct Args {
     /// For whom
     user: String,
+    #[command(flatten)]
+    person: PersonArg,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -30,15 +34,18 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     if !is_enrolled(&store, &account)? {
         return Ok(not_enrolled(user));
     }
+    let record = store.outline(user)?.unwrap_or_else(|| Record::new(user));
+    let person = args.person.among(&record)?;
     let (codes, texts) = Codes::issue()?;
     store.commit(user, &mut |record| {
         vec![admin::issue_codes(
             record,
-            SOLE,
+            person,
             codes.clone(),
             Stamp::now(),
         )]
     })?;
+    acts::record(&store, &[acts::did(Kind::Recovery, user).of(person)]);
     match args.json {
         true => show::once(&json!({ "user": user, "recovery_codes": texts }))?,
         false => show::once(&show::recovery_codes(&texts))?,

@@ -5,10 +5,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use kd_core::account::Account;
 use kd_core::decide::admin;
+use kd_core::feed::Kind;
 use kd_core::ledger::{Ledger, LedgerError};
 use kd_core::time::Stamp;
 
 use super::not_enrolled;
+use crate::acts;
 use crate::context::Context;
 
 /// Forget a user's template, codes and history, so that their password is enough again
@@ -34,7 +36,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     store.commit(&user, &mut |record| {
         vec![admin::remove(record, None, Stamp::now())]
     })?;
-    store.forget_history(&user)?;
+    acts::record(&store, &[acts::did(Kind::Remove, &user)]);
     say!("Removed {user:?}.");
     Ok(ExitCode::SUCCESS)
 }

@@ -36,7 +36,7 @@ pub fn run(sandbox: &Sandbox) {
                     .last()
                     .unwrap()
                     .channel,
-                channel
+                Some(channel)
             );
             let measured: Measured =
                 serde_json::from_str(&output[output.find('{').unwrap()..]).unwrap();

@@ -129,7 +129,11 @@ impl Folder {
         check_size_limit()?;
         self.create()?;
         let file = trusted::open(
-            File::options().append(true).create(true).mode(0o600),
+            File::options()
+                .read(true)
+                .append(true)
+                .create(true)
+                .mode(0o600),
             &self.0.join(name),
             MAX_BYTES,
         )?;

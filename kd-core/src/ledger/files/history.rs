@@ -1,53 +1,82 @@
-//! Each user's recent verdicts, with the scores and reasons that syslog must not have.
+//! The files in which earlier versions kept each user's verdicts. They are only read.
 
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::ErrorKind;
+
+use serde::Deserialize;
 
 use super::{Files, file_name};
-use crate::history::Entry;
+use crate::console::Channel;
+use crate::feed::{Entry, Kind, Query};
+use crate::history::Reason;
 use crate::ledger::LedgerError;
+use crate::time::Stamp;
 
-/// A current and a previous file each for the verdicts that took the password or a code, and for
-/// those that anyone can cause. So a stranger's flood pushes out only itself.
 const FILES: [&str; 4] = ["history", "history-old", "strangers", "strangers-old"];
 
-/// At this size a current file becomes the previous one: about 600 entries.
-const ROTATE_BYTES: u64 = 128 * 1024;
+#[derive(Deserialize)]
+struct Line {
+    at: Stamp,
+    service: String,
+    #[serde(default)]
+    origin: String,
+    person: Option<String>,
+    channel: Channel,
+    audit: bool,
+    accepted: bool,
+    reason: Reason,
+    known_password: Option<bool>,
+    rounds: Option<usize>,
+    score: Option<f32>,
+}
+
+impl Line {
+    fn into_entry(self, user: &str) -> Entry {
+        let event = match self.accepted {
+            true => Kind::Accepted,
+            false => Kind::Refused,
+        };
+        Entry {
+            person: self.person,
+            channel: Some(self.channel),
+            reason: Some(self.reason),
+            known_password: self.known_password,
+            // In format 1 a call judged one round, if it had a score.
+            rounds: self.rounds.or(Some(self.score.is_some().into())),
+            score: self.score,
+            audit: self.audit,
+            ..Entry::bare(event, user, self.at).through(&self.service, &self.origin)
+        }
+    }
+}
 
 impl Files {
-    pub(super) fn append_entry(&self, user: &str, entry: &Entry) -> Result<(), LedgerError> {
-        let pair = &FILES[2 * usize::from(entry.is_anyones())..];
-        let (name, previous) = (file_name(user, pair[0])?, self.path(user, pair[1])?);
-        let current = self.main.0.join(&name);
-        let append = || {
-            // The line starts with its break, so that one cut short by a full disk spoils no other.
-            let line = [&b"\n"[..], &serde_json::to_vec(entry)?].concat();
-            self.main.append(&name)?.write_all(&line)?;
-            // A parallel login may have rotated it already.
-            if fs::metadata(&current).is_ok_and(|now| now.len() >= ROTATE_BYTES) {
-                fs::rename(&current, &previous)?;
-            }
-            io::Result::Ok(())
+    /// User by user, and each one's oldest first, less any damaged lines.
+    pub(super) fn read_histories(
+        &self,
+        query: &Query,
+        take: &mut dyn FnMut(Entry),
+    ) -> Result<(), LedgerError> {
+        let users = match &query.user {
+            Some(user) => vec![user.clone()],
+            None => self.list(&self.main, &FILES)?,
         };
-        append().map_err(|cause| LedgerError::Write(current, cause))
-    }
-
-    /// Oldest first, less any damaged lines.
-    pub(super) fn entries(&self, user: &str) -> Result<Vec<Entry>, LedgerError> {
-        let mut entries = Vec::<Entry>::new();
-        for extension in FILES.into_iter().rev() {
-            let name = file_name(user, extension)?;
-            let bytes = self.main.read(&name);
-            let bytes =
-                bytes.map_err(|cause| LedgerError::Read(self.main.0.join(name), cause.into()))?;
-            let lines = bytes
-                .as_deref()
-                .unwrap_or_default()
-                .split(|&byte| byte == b'\n');
-            entries.extend(lines.filter_map(|line| serde_json::from_slice(line).ok()));
+        for user in users {
+            let mut entries = Vec::new();
+            for extension in FILES.into_iter().rev() {
+                let name = file_name(&user, extension)?;
+                let failed = |cause| LedgerError::Read(self.main.0.join(&name), cause);
+                let bytes = self.main.read(&name).map_err(|it| failed(it.into()))?;
+                let bytes = bytes.unwrap_or_default();
+                let lines = bytes.split(|&byte| byte == b'\n');
+                let lines = lines.filter_map(|line| serde_json::from_slice::<Line>(line).ok());
+                entries.extend(lines.map(|line| line.into_entry(&user)));
+            }
+            entries.retain(|entry| query.wants(entry));
+            entries.sort_by_key(|entry| entry.time);
+            entries.into_iter().for_each(&mut *take);
         }
-        entries.sort_by_key(|entry| entry.at);
-        Ok(entries)
+        Ok(())
     }
 
     pub(super) fn move_history(&self, from: &str, to: &str) -> Result<(), LedgerError> {
@@ -60,17 +89,5 @@ impl Files {
                 _ => Ok(()),
             }
         })
-    }
-
-    /// Everyone who has a history, in order.
-    pub fn users_with_history(&self) -> Result<Vec<String>, LedgerError> {
-        self.list(&self.main, &FILES)
-    }
-
-    /// Deletes a user's history.
-    pub fn forget_history(&self, user: &str) -> Result<(), LedgerError> {
-        FILES
-            .into_iter()
-            .try_for_each(|extension| self.delete(&self.main, user, extension))
     }
 }

@@ -1,5 +1,6 @@
 //! The ledger of one machine: a folder with a file per user, read with suspicion.
 
+mod feed;
 pub(crate) mod folder;
 mod history;
 mod names;
@@ -9,17 +10,19 @@ mod uids;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufReader, ErrorKind};
+use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use data_encoding::HEXLOWER;
 
+use self::feed::Feed;
 use self::folder::{Draft, Folder};
 use self::reserve::Reserve;
 use super::{Committed, Ledger, LedgerError};
+use crate::feed::{Cursor, Entry, Query};
 use crate::hash::{self, tagged};
-use crate::history::Entry;
 use crate::record::{Event, FormatError, Record, SOLE, Who};
 use crate::time::Stamp;
 
@@ -106,7 +109,9 @@ impl Files {
     /// Fails if the folder is missing, or holds other things and nothing of a store.
     pub fn check_that_it_is_one(&self) -> Result<(), LedgerError> {
         let failed = |cause: io::Error| LedgerError::Read(self.main.0.clone(), cause.into());
-        let is_empty = fs::read_dir(&self.main.0).map_err(failed)?.next().is_none();
+        let mut files = fs::read_dir(&self.main.0).map_err(failed)?;
+        // A login by an exempt group is in the feed before anyone is enrolled.
+        let is_empty = files.all(|file| file.is_ok_and(|file| file.file_name() == feed::NAME));
         match is_empty || self.main.0.join(MARKER).is_file() || !self.users()?.is_empty() {
             true => Ok(()),
             false => Err(failed(io::Error::other("it is not a store of templates"))),
@@ -410,12 +415,24 @@ impl Ledger for Files {
         self.delete(&self.main, from, TEMPLATE)
     }
 
-    fn note(&self, user: &str, entry: &Entry) -> Result<(), LedgerError> {
-        self.append_entry(user, entry)
+    fn append(&self, entries: &[Entry]) -> Result<(), LedgerError> {
+        Feed::of(&self.main).append(entries)
     }
 
-    fn history(&self, user: &str) -> Result<Vec<Entry>, LedgerError> {
-        self.entries(user)
+    fn events(
+        &self,
+        query: &Query,
+        take: &mut dyn FnMut(Entry) -> ControlFlow<()>,
+    ) -> Result<Cursor, LedgerError> {
+        Feed::of(&self.main).read(query, take)
+    }
+
+    fn earlier_verdicts(
+        &self,
+        query: &Query,
+        take: &mut dyn FnMut(Entry),
+    ) -> Result<(), LedgerError> {
+        self.read_histories(query, take)
     }
 }
 

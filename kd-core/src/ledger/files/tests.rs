@@ -2,9 +2,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::thread;
 
 use super::*;
-use crate::console::Channel;
 use crate::decide::admin;
-use crate::history::Reason;
 use crate::record::Latest;
 
 fn store() -> (tempfile::TempDir, Files) {
@@ -157,39 +155,6 @@ fn a_mended_template_refuses_everyone_and_a_later_format_is_left_alone() {
             .1
             .is_damaged()
     );
-}
-
-#[test]
-fn a_history_is_bounded_and_a_stranger_pushes_out_only_strangers() {
-    let (_folder, store) = store();
-    let entry = |number: usize| Entry {
-        at: Stamp::default().plus(Duration::from_secs(number as u64)),
-        service: "sudo".into(),
-        origin: "tty1".into(),
-        person: None,
-        channel: Channel::Terminal,
-        audit: false,
-        accepted: false,
-        reason: Reason::Rhythm,
-        known_password: Some(number == 0),
-        rounds: Some(number),
-        score: Some(0.5),
-    };
-    (0..3000).for_each(|number| store.note("owner", &entry(number)).unwrap());
-    let kept: Vec<_> = store
-        .history("owner")
-        .unwrap()
-        .iter()
-        .map(Entry::judged_rounds)
-        .collect();
-    assert!((500..1600).contains(&kept.len()), "{}", kept.len());
-    assert_eq!(
-        kept,
-        [0].into_iter()
-            .chain(3001 - kept.len()..3000)
-            .collect::<Vec<_>>()
-    );
-    assert_eq!(store.users_with_history().unwrap(), ["owner"]);
 }
 
 #[test]

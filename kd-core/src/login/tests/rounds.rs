@@ -32,7 +32,7 @@ fn typing_that_does_not_pass_sees_one_dialogue_whatever_the_password_and_the_sta
             .log
             .borrow()
             .iter()
-            .all(|line| line.ends_with("channel=kitty refused"))
+            .all(|line| line.ends_with(r#"channel=kitty refused origin="tty1""#))
     );
 }
 
