@@ -29,6 +29,11 @@ pub enum Unsuitable {
     /// It could not say who is typing.
     #[error("Someone else on this account has that code word. Choose another.")]
     Taken,
+    /// Trying one after another would find someone else's.
+    #[error(
+        "Too many code words were tried today. Go on tomorrow, or ask an administrator to unlock you."
+    )]
+    TooMany,
 }
 
 /// Checks a newly chosen code word.

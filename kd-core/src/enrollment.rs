@@ -56,14 +56,7 @@ impl Draft {
         now: Stamp,
     ) -> Result<Self, Stop> {
         let code_word = Text::code_word(code_word, record, &mut Workspace::default())?;
-        if code_word
-            .owners(record)
-            .iter()
-            .any(|who| who.person != terms.person)
-        {
-            return Err(Unsuitable::Taken.into());
-        }
-        Ok(Self {
+        let draft = Self {
             who: Who {
                 person: terms.person.into(),
                 enrollment: record.stamp(now),
@@ -77,7 +70,18 @@ impl Draft {
             },
             code_word: code_word.into(),
             rounds: Vec::new(),
-        })
+        };
+        match draft.is_taken(record) {
+            true => Err(Unsuitable::Taken.into()),
+            false => Ok(draft),
+        }
+    }
+
+    /// Whether another person has its code word. One may have chosen it since this began, so the
+    /// commit that stores it must ask again.
+    pub fn is_taken(&self, record: &Record) -> bool {
+        let owners = self.code_word.owners(record);
+        owners.iter().any(|who| who.person != self.who.person)
     }
 
     /// Has the user choose a code word, and starts a new enrollment with it.

@@ -63,7 +63,8 @@ impl Text {
         record: &Record,
         workspace: &mut Workspace,
     ) -> Result<Self, SealError> {
-        Self::among(secret, &record.passwords.hashes(), workspace)
+        let first = first_salt("password salt", record);
+        Self::among_or(secret, record.passwords.hashes(), &first, workspace)
     }
 
     /// A code word, right or wrong, for the account of `record`.
@@ -75,7 +76,20 @@ impl Text {
         let hashes = record
             .enrollments()
             .filter_map(|(_, enrollment)| enrollment.code_word.as_ref());
-        Self::among(secret, &hashes.collect::<Vec<_>>(), workspace)
+        let first = first_salt("code word salt", record);
+        Self::among_or(secret, hashes.collect(), &first, workspace)
+    }
+
+    fn among_or<'a>(
+        secret: &Secret,
+        mut known: Vec<&'a TextHash>,
+        first: &'a Option<TextHash>,
+        workspace: &mut Workspace,
+    ) -> Result<Self, SealError> {
+        if known.is_empty() {
+            known.extend(first);
+        }
+        Self::among(secret, &known, workspace)
     }
 
     /// The enrollments whose code word this is, each person's oldest first.
@@ -98,6 +112,14 @@ impl Text {
             ..Habit::new(Key::of(&self.secret))
         }
     }
+}
+
+/// The salt of an account's first text of a kind. People who take up their invitations at the same
+/// time must agree on it, so it follows from the oldest one's code, which was drawn at random.
+fn first_salt(purpose: &str, record: &Record) -> Option<TextHash> {
+    let invitations = record.people.values().map(|person| &person.invitation);
+    let dated = invitations.filter_map(|it| Some((it.at, it.value.as_ref()?.code.hash())));
+    Some(TextHash::salted(purpose, dated.min()?.1.as_bytes()))
 }
 
 /// How the texts of one round were typed.

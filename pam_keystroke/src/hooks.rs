@@ -81,6 +81,15 @@ fn check(handle: &Handle<'_>, arguments: Vec<String>, carried: &mut Carried) -> 
         .get_or_insert_with(|| (user.clone(), module.sitting()));
     match module.with_login(&user, |login| login.authenticate(sitting)) {
         Some(Outcome::Ignore) => PAM_IGNORE,
+        Some(Outcome::Exempt(pending)) => {
+            carried.accepted = Some(Accepted {
+                pending,
+                user,
+                arguments,
+                met_gate: false,
+            });
+            PAM_IGNORE
+        }
         Some(Outcome::Pass(password, pending)) if handle.set_password(&password).is_ok() => {
             if pending.as_ref().is_some_and(|pending| pending.is_sure()) {
                 carried.gate = Gate::Skip;

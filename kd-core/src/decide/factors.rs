@@ -1,10 +1,10 @@
 //! What decides when the rhythm cannot: an authenticator, the site's own module, or a code.
 
-use super::{Answer, Case, Policy, Proof};
+use super::{Answer, Case, Policy, Proof, hides_wrong_code_words};
 use crate::config::StepUp;
 use crate::history::Reason;
 use crate::record::{
-    Authenticator, CodeKind, Counter, Event, GivenCode, Invitation, Latest, Record, Who,
+    Authenticator, CodeKind, Counter, Event, GivenCode, Invitation, Latest, Marks, Record, Who,
 };
 use crate::time::DAY;
 
@@ -32,8 +32,11 @@ impl Policy {
 impl Case<'_> {
     /// The end of a call whose typing did not pass, for this `reason`.
     pub(super) fn step_up(&self, who: Option<&Who>, reason: Reason) -> Answer {
+        // While wrong code words go untold, a right one must not show by its owner's having no
+        // authenticator where another person has.
+        let whose = who.filter(|_| !hides_wrong_code_words(self.record, self.now));
         match self.policy.step_up {
-            _ if !self.policy.can_step_up(self.record, who) => Answer::Refuse(reason),
+            _ if !self.policy.can_step_up(self.record, whose) => Answer::Refuse(reason),
             StepUp::Authenticator => Answer::StepUp(reason),
             StepUp::Stack if who.is_some() => Answer::Accept(Proof::SiteFactor),
             StepUp::Stack | StepUp::None => Answer::Refuse(reason),
@@ -59,8 +62,7 @@ impl Case<'_> {
         else {
             return refusal;
         };
-        let known_password = self.is_known();
-        let wrong = person.wrong_codes.with(known_password);
+        let wrong = person.wrong_codes.with(self.is_known());
         match step {
             _ if wrong.within(DAY, self.now) >= WRONG_CODES => refusal,
             // An owner who logs in twice in half a minute has not guessed.
@@ -77,17 +79,33 @@ impl Case<'_> {
                 self.admit(&who.person, Proof::Authenticator)
             }
             None => {
-                self.events.push(Event::Marked {
-                    counter: Counter::WrongCodes {
-                        person: who.person.clone(),
-                        known_password,
-                    },
-                    mark: wrong.next(self.call.mark.nonce, self.now),
-                    settled: false,
-                });
+                self.count_wrong_code(&who.person, wrong);
                 refusal
             }
         }
+    }
+
+    /// Counts it among the person's guesses, of which there are only so many in a day.
+    pub(super) fn choice(&mut self, name: &str) -> Answer {
+        let person = self.record.people.get(name);
+        match person.map(|person| person.wrong_codes.with(self.is_known())) {
+            Some(guesses) if guesses.within(DAY, self.now) < WRONG_CODES => {
+                self.count_wrong_code(name, guesses);
+                Answer::OnceMore
+            }
+            _ => Answer::Refuse(Reason::CodeWord),
+        }
+    }
+
+    fn count_wrong_code(&mut self, person: &str, so_far: &Marks) {
+        self.events.push(Event::Marked {
+            counter: Counter::WrongCodes {
+                person: person.into(),
+                known_password: self.is_known(),
+            },
+            mark: so_far.next(self.call.mark.nonce, self.now),
+            settled: false,
+        });
     }
 
     pub(super) fn code(&mut self, given: &GivenCode) -> Answer {

@@ -83,6 +83,8 @@ pub enum Given<'a> {
     Authenticator(Option<&'a Who>, Option<u64>),
     /// A recovery code or an invitation.
     Code(&'a GivenCode),
+    /// A code word that this person would like, on an account where it may be another's.
+    Choice(&'a str),
 }
 
 /// What lets someone in.
@@ -159,6 +161,7 @@ pub fn decide(record: &Record, evidence: &Evidence<'_>, policy: &Policy, now: St
         Given::Untimed(who) => case.untimed(who),
         Given::Authenticator(who, step) => case.authenticator(who, step),
         Given::Code(code) => case.code(code),
+        Given::Choice(person) => case.choice(person),
     };
     let is_accepted = matches!(answer, Answer::Accept(_));
     let (local, mut events) = (&record.local, case.events);
@@ -178,9 +181,10 @@ fn is_suspended(record: &Record, given: Given<'_>) -> bool {
         Given::Round(who, _)
         | Given::Unfixed(who)
         | Given::Untimed(who)
-        | Given::Authenticator(who, _) => who.map(|who| &who.person),
-        Given::PasswordAlone(who, _) => Some(&who.person),
-        Given::Code(code) => Some(&code.person),
+        | Given::Authenticator(who, _) => who.map(|who| &*who.person),
+        Given::PasswordAlone(who, _) => Some(&*who.person),
+        Given::Code(code) => Some(&*code.person),
+        Given::Choice(person) => Some(person),
         Given::WrongCodeWord | Given::WrongUntimedCodeWord => None,
     };
     let person = name.and_then(|name| record.people.get(name));

@@ -29,10 +29,14 @@ pub fn password_suffices(record: &Record, policy: &Policy, now: Stamp) -> Option
     let confident = &record.local.confident;
     let is_recent =
         !confident.at.is_ahead_of(now) && now.since(confident.at) < policy.challenge_every;
-    (confident.value && confident.at > enrollment && is_recent).then(|| Who {
-        person: name.into(),
-        enrollment,
-    })
+    // That login may have been by someone who has been removed since.
+    let changes = record.people.values().map(|person| person.removed);
+    (confident.value && confident.at > changes.fold(enrollment, Stamp::max) && is_recent).then(
+        || Who {
+            person: name.into(),
+            enrollment,
+        },
+    )
 }
 
 impl Case<'_> {
@@ -129,11 +133,20 @@ impl Case<'_> {
     }
 
     /// Counts a guess. With one of the account's passwords it uses up a round too; without, it
-    /// closes nothing.
+    /// closes nothing. Where several people make typos, it does so for all of them, but only once
+    /// there are more than a day's typos. So sharing an account buys no endless guessing.
     fn count_wrong_code_word(&mut self) {
         self.count_guess();
-        if let Some(((person, _), _)) = self.record.sole_person().zip(self.tested()) {
-            self.count_unscored(person);
+        let record = self.record;
+        let guesses = record.wrong_code_words.with(self.is_known());
+        let is_anyones_try =
+            record.sole_person().is_some() || guesses.within(DAY, self.now) >= WRONG_CODE_WORDS;
+        if is_anyones_try && self.tested().is_some() {
+            let enrolled = record
+                .people
+                .iter()
+                .filter(|(_, it)| !it.enrollments.is_empty());
+            enrolled.for_each(|(person, _)| self.count_unscored(person));
         }
     }
 

@@ -74,6 +74,15 @@ impl TextHash {
         }
     }
 
+    /// The hash of no known text, under a salt that follows from `seed` and its `purpose`.
+    pub(crate) fn salted(purpose: &str, seed: &[u8]) -> Self {
+        let drawn = tagged(purpose, &[seed]);
+        Self {
+            salt: std::array::from_fn(|at| drawn[at]),
+            digest: [0; 32],
+        }
+    }
+
     /// Its name.
     pub fn id(&self) -> TextId {
         let [a, b, c, d, e, f, g, h, ..] = self.digest;

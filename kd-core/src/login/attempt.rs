@@ -1,5 +1,6 @@
 //! One call's dialogue, from the first prompt to an acceptance or a refusal.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::confirm::Earned;
@@ -8,7 +9,7 @@ use super::{Login, Sitting};
 use crate::console::{Question, Times};
 use crate::decide::{self, Answer, Call, Evidence, Given, Groups, Policy, Proof, admin};
 use crate::dialogue::{Dialogue, ONCE_MORE, Stop, vet_password};
-use crate::hash::Workspace;
+use crate::hash::{TextId, Workspace};
 use crate::history::Reason;
 use crate::opened::Text;
 use crate::random;
@@ -40,12 +41,14 @@ pub(super) struct Attempt<'a> {
     pub password: Option<Secret>,
     /// The last person whose code word or code was given.
     pub person: Option<String>,
+    /// How many rounds each person has had judged.
+    pub tried: BTreeMap<String, usize>,
     /// Where the last round that was weighed left the running test.
     pub tally: Option<Tally>,
     /// Whether anything has been decided.
     pub has_counted: bool,
-    /// Whether the challenge has been fixed.
-    pub has_challenged: bool,
+    /// The code word whose challenge has been fixed.
+    pub challenged: Option<TextId>,
     /// The passwords and the code words so far, so that none is hashed twice.
     hashed: [Vec<Rc<Text>>; 2],
     /// Kept from the password's hash for the code word's.
@@ -64,9 +67,10 @@ impl<'a> Attempt<'a> {
             sitting,
             password: None,
             person: None,
+            tried: BTreeMap::new(),
             tally: None,
             has_counted: false,
-            has_challenged: false,
+            challenged: None,
             hashed: Default::default(),
             workspace: Workspace::default(),
             unrecorded: Vec::new(),
@@ -204,6 +208,12 @@ impl<'a> Attempt<'a> {
         Some(self.record.passwords.current() == Some(text.hash.id()))
     }
 
+    /// Whether any of the call's passwords was, so that a wrong one cannot cover for it.
+    pub fn had_known_password(&self) -> Option<bool> {
+        let is_current = |text: &Rc<Text>| self.record.passwords.current() == Some(text.hash.id());
+        self.hashed[0].iter().map(is_current).max()
+    }
+
     fn hashed(
         &mut self,
         kind: usize,
@@ -232,7 +242,7 @@ impl<'a> Attempt<'a> {
         let evidence = self.evidence(given)?;
         let (login, now) = (self.login, self.login.host.now());
         let swap = u32::from_le_bytes(random::bytes().map_err(SealError::from)?);
-        let mut decided = None;
+        let (mut decided, mut stored) = (None, Vec::new());
         self.record = login.commit(&self.record.user, |record| {
             let mut decision = if self.unrecorded.is_empty() {
                 decide::decide(record, &evidence, &self.policy, now)
@@ -247,13 +257,15 @@ impl<'a> Attempt<'a> {
 
             let uid = record.local.uid.value.or(login.account.uid);
             decision.events.extend(admin::bind(record, uid, swap, now));
-            if self.has_challenged {
+            if self.challenged.is_some() {
                 decision
                     .events
                     .push(Event::Challenged(record.local.swap.next(swap, now)));
             }
+            stored.clone_from(&decision.events);
             decision.events
         })?;
+        self.write_closings(&stored, given);
         let (answer, tally, unrecorded) =
             decided.ok_or_else(|| Stop::Fault("nothing was decided".into()))?;
         self.unrecorded.extend(unrecorded);
@@ -270,7 +282,7 @@ impl<'a> Attempt<'a> {
             kept.opened.password.hash == password && kept.opened.who.person == person
         });
         let is_confident = proof == Proof::Rhythm
-            && self.has_challenged
+            && self.challenged.is_some()
             && rounds.last().is_some_and(|kept| kept.is_confident);
         let admission = decide::Admission {
             call: self.call,

@@ -163,13 +163,11 @@ impl Attempt<'_> {
                     samples: invitation.samples,
                     code_word_only: invitation.code_word_only,
                 };
-                let draft = Draft::choose(
-                    dialogue,
-                    &self.record,
-                    terms,
-                    &password,
-                    self.login.host.now(),
-                )?;
+                let draft = dialogue.choose_code_word(&password.secret, |chosen| {
+                    self.count_choice(&code.person)?;
+                    let now = self.login.host.now();
+                    Draft::new(&self.record, terms, password.clone(), chosen, now)
+                })?;
                 (
                     draft,
                     invitation
@@ -218,6 +216,22 @@ impl Attempt<'_> {
             .map(|seed| seed.seal(&draft.code_word.key))
             .transpose()?;
         Ok(Gathered { draft, seed })
+    }
+
+    /// Whoever chooses a code word is told if it is another's, so each choice is a guess at theirs.
+    fn count_choice(&mut self, person: &str) -> Result<(), Stop> {
+        if self
+            .record
+            .enrollments()
+            .all(|(who, _)| who.person == person)
+        {
+            return Ok(());
+        }
+        match self.decide(Given::Choice(person))? {
+            Answer::Refuse(Reason::CodeWord) => Err(challenge::Unsuitable::TooMany.into()),
+            Answer::Refuse(reason) => Err(Stop::Refused(reason)),
+            _ => Ok(()),
+        }
     }
 
     fn has_time(&self) -> bool {

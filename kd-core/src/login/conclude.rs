@@ -1,10 +1,9 @@
 //! The end of a call: what is logged, what the user is told, and what the stack is told.
 
+use super::Outcome;
 use super::attempt::Attempt;
 use super::confirm::{Earned, Pending};
-use super::{Level, Outcome};
 use crate::console::{Channel, Unanswered};
-use crate::decide::hides_wrong_code_words;
 use crate::dialogue::{Dialogue, RECOVERY_HINT, Stop, vet_password};
 use crate::feed::{Entry, Kind};
 use crate::history::Reason;
@@ -31,7 +30,7 @@ impl Attempt<'_> {
         }
         self.write_down(result.as_ref(), dialogue);
 
-        let audits = self.login.audits();
+        let audits = self.is_only_audited(result.as_ref());
         match (
             result,
             self.password
@@ -76,28 +75,30 @@ impl Attempt<'_> {
             Ok(_) => Kind::Accepted,
             Err(_) => Kind::Refused,
         };
+        // A last code word that was nobody's leaves the refusal with someone who was tried.
+        self.person = self.person.take().or(self.tried.keys().next().cloned());
         let person = self.person.as_deref().unwrap_or_default();
         let entry = Entry {
             channel: Some(dialogue.channel),
             reason: Some(result.map_or_else(Stop::reason, Earned::reason)),
-            known_password: self.known_password(),
+            known_password: match result {
+                Ok(_) => self.known_password(),
+                Err(_) => self.had_known_password(),
+            },
             rounds: Some(self.call.rounds),
             score: self.tally.map(|tally| tally.score),
-            audit: login.audits(),
+            audit: self.is_only_audited(result),
             ..login.entry(event, &self.record.user).of(person)
         };
-        self.log(&entry);
-        login.append(entry);
+        for entry in self.others_tried(&entry).into_iter().chain([entry]) {
+            self.log(&entry);
+            login.append(entry);
+        }
     }
 
-    /// Tells syslog. While wrong code words go untold, a person's name would give a right one away.
-    pub fn log(&self, entry: &Entry) {
-        let is_hidden = !entry.is_accepted() && hides_wrong_code_words(&self.record, entry.time);
-        let told = Entry {
-            person: entry.person.clone().filter(|_| !is_hidden),
-            ..entry.clone()
-        };
-        self.login.host.log(Level::Verdict, &told.for_syslog());
+    /// An audit tries out the rhythm. A suspension is an administrator's word, and holds all the same.
+    fn is_only_audited(&self, result: Result<&Earned, &Stop>) -> bool {
+        self.login.audits() && !matches!(result, Err(Stop::Refused(Reason::Suspended)))
     }
 }
 

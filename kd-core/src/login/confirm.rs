@@ -3,10 +3,12 @@
 
 use super::Login;
 use super::rounds::Kept;
+use crate::challenge::Unsuitable;
 use crate::config::Config;
 use crate::decide::{self, Admission, Proof, admin};
 use crate::dialogue::Stop;
 use crate::enrollment::Draft;
+use crate::feed::Kind;
 use crate::habits::Voucher;
 use crate::hash::Workspace;
 use crate::history::Reason;
@@ -54,6 +56,8 @@ pub(super) enum Earned {
     },
     /// An invited user logged in without the invitation.
     Reminder,
+    /// Nobody was asked, for this reason.
+    Exemption(Reason),
 }
 
 impl Earned {
@@ -61,6 +65,7 @@ impl Earned {
         match self {
             Self::Admission { admission, .. } => admission.proof.into(),
             Self::Reminder => Reason::Invited,
+            Self::Exemption(reason) => *reason,
         }
     }
 
@@ -74,7 +79,7 @@ impl Earned {
     /// The samples to keep. This is the slow part, so it comes before the commit.
     pub fn lessons(&self, config: &Config, now: Stamp) -> Result<Vec<Event>, SealError> {
         let (admission, rounds) = match self {
-            Self::Reminder => return Ok(Vec::new()),
+            Self::Reminder | Self::Exemption(_) => return Ok(Vec::new()),
             Self::Admission {
                 gathered: Some(gathered),
                 ..
@@ -117,6 +122,11 @@ impl Login<'_> {
 
     fn try_confirm(&self, Pending { user, earned, .. }: &Pending) -> Result<Vec<String>, Stop> {
         let now = self.host.now();
+        if let Earned::Exemption(reason) = earned {
+            // Only now is it known to be a login, and no stranger's guess.
+            self.append(self.entry(Kind::Accepted, user).because(*reason));
+            return Ok(Vec::new());
+        }
         let Earned::Admission {
             admission,
             gathered,
@@ -133,6 +143,11 @@ impl Login<'_> {
         };
         let lessons = earned.lessons(self.config, now)?;
         let mut refusals = 0;
+        let is_taken = |record: &Record| {
+            gathered
+                .as_ref()
+                .is_some_and(|it| it.draft.is_taken(record))
+        };
         let record =
             self.commit(user, |record| {
                 let Some(person) = record.people.get(&admission.person) else {
@@ -149,7 +164,10 @@ impl Login<'_> {
                     .open_invitation(now)
                     .zip(admission.code.as_ref())
                     .is_some_and(|(it, code)| it.code.is(code));
-                if !events.is_empty() && (is_open || admission.proof != Proof::Invitation) {
+                if !events.is_empty()
+                    && !is_taken(record)
+                    && (is_open || admission.proof != Proof::Invitation)
+                {
                     events.extend(lessons.iter().cloned());
                     if let Some(Gathered {
                         draft,
@@ -165,6 +183,10 @@ impl Login<'_> {
                 }
                 events
             })?;
+        if is_taken(&record) {
+            let again = "Give your invitation again at your next login.";
+            return Ok(vec![format!("{} {again}", Unsuitable::Taken)]);
+        }
         let mut notices = notices(&record, &admission.person, refusals, gathered.is_some());
         notices.extend(gathered.as_ref().and_then(|Gathered { draft, .. }| {
             let enrollment = record.enrollment(&draft.who).filter(|it| it.finished)?;

@@ -8,6 +8,7 @@ mod codes;
 mod conclude;
 mod confirm;
 mod rounds;
+mod trace;
 mod trial;
 
 use std::time::Duration;
@@ -16,11 +17,12 @@ pub use confirm::Pending;
 pub use trial::{Trial, trial};
 
 use self::attempt::Attempt;
+use self::confirm::Earned;
 use self::rounds::Kept;
 use crate::account::Account;
 use crate::config::{Config, Mode};
 use crate::console::Console;
-use crate::decide::{Standing, standing};
+use crate::decide::{Standing, Unasked, standing};
 use crate::dialogue::{Dialogue, RECOVERY_HINT, Stop};
 use crate::feed::{Entry, Kind};
 use crate::history::Reason;
@@ -103,6 +105,8 @@ pub struct Login<'a> {
 pub enum Outcome {
     /// Nothing was taken from the user: as if not installed.
     Ignore,
+    /// The same for an exempt user, whose login the `account` stage writes down.
+    Exempt(Box<Pending>),
     /// No objection: the next module checks this password.
     Pass(Secret, Option<Box<Pending>>),
     /// Refused, in the way a wrong password is.
@@ -127,7 +131,7 @@ impl Login<'_> {
             self.host.now(),
         );
         let (record, barred) = match (standing, found) {
-            (Standing::Unasked(why), _) => return self.ignore(&why),
+            (Standing::Unasked(why), _) => return self.ignore(why),
             (_, Err(error)) => (None, Some(error.into())),
             (Standing::Barred(Reason::Fault), Ok(record)) => {
                 let cause =
@@ -194,11 +198,20 @@ impl Login<'_> {
         }
     }
 
-    fn ignore(&self, why: &dyn std::fmt::Display) -> Outcome {
+    fn ignore(&self, why: Unasked) -> Outcome {
         if self.config.debug {
             self.host.log(Level::Debug, &format!("not asked: {why}"));
         }
-        Outcome::Ignore
+        let reason = match why {
+            Unasked::NotEnrolled => return Outcome::Ignore,
+            Unasked::Exempt => Reason::Exempt,
+            Unasked::ExemptGroup => Reason::ExemptGroup,
+        };
+        Outcome::Exempt(Box::new(Pending {
+            user: self.account.name.clone(),
+            earned: Earned::Exemption(reason),
+            is_enforced: !self.audits(),
+        }))
     }
 
     fn audits(&self) -> bool {

@@ -71,18 +71,22 @@ impl Attempt<'_> {
         // All the heavy work is done here, so that little is left after the last Enter.
         let opened = self.open(code_word.who.as_ref(), &text, Some(&code_word.text), &typed);
         // The password may have been changed to the code word, and must never be shown.
-        if !self.has_challenged && challenge::vet(&code_word.text.secret, &text.secret).is_ok() {
+        let word = Some(code_word.text.hash.id());
+        if self.challenged != word && challenge::vet(&code_word.text.secret, &text.secret).is_ok() {
             match dialogue.challenge(&code_word.text.secret, self.record.local.swap.value) {
                 Err(Stop::Unfixed) => {
                     self.decide(Given::Unfixed(code_word.who.as_ref()))?;
                     return Err(Stop::Unfixed);
                 }
-                correction => (typed.correction, self.has_challenged) = (Some(correction?), true),
+                correction => (typed.correction, self.challenged) = (Some(correction?), word),
             }
         }
         let weight = self.keep(opened, typed, dialogue.channel);
         let answer = self.decide(Given::Round(code_word.who.as_ref(), weight))?;
         self.call.rounds += 1;
+        if let Some(who) = &code_word.who {
+            *self.tried.entry(who.person.clone()).or_default() += 1;
+        }
         Ok((answer, code_word.owned()))
     }
 

@@ -48,8 +48,11 @@ const MAX_NAME: usize = 64;
 )]
 pub struct UnfitName;
 
-/// `text`, if someone can be enrolled by that name.
+/// `text`, if someone can be enrolled by that name. A dash stands for whoever has none.
 pub fn person_name(text: &str) -> Result<String, UnfitName> {
+    if text == "-" {
+        return Ok(super::SOLE.into());
+    }
     let is_fit = (1..=MAX_NAME).contains(&text.chars().count())
         && !text.contains(char::is_control)
         && text.trim() == text;

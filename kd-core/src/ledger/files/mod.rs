@@ -149,7 +149,11 @@ impl Files {
             .map_or(true, |bytes| bytes.is_some_and(shows_hash));
         let mut record = copy.cloned().unwrap_or_else(|| Record::new(user));
         let who = Who {
-            person: SOLE.into(),
+            person: record
+                .present()
+                .next()
+                .map_or(SOLE, |(name, _)| name)
+                .into(),
             enrollment: Stamp::default().next(Stamp::default()),
         };
         if copy.is_none() || was_enrolled {

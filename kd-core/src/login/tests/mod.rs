@@ -1,7 +1,9 @@
 //! Whole logins by synthetic typists, on a clock that the tests move.
 
 mod codes;
+mod feed;
 mod passwords;
+mod people;
 mod rounds;
 mod step_up;
 
@@ -49,6 +51,8 @@ struct Machine {
     habit: Cell<Habit>,
     /// Given before the password at the first prompt.
     code: RefCell<Option<String>>,
+    /// After this many answers, the password and the code word become these.
+    later: Cell<Option<(usize, &'static str, &'static str)>>,
     /// The answer to the authenticator's prompt.
     digits: RefCell<String>,
     /// What each answer takes, and the program's limit.
@@ -82,6 +86,11 @@ impl Console for &Machine {
         let lines = notice.into_iter().chain([question.label()]);
         self.screen.borrow_mut().extend(lines.map(String::from));
         self.wait(self.pace.unwrap_or_default().0);
+        if let Some((_, password, code_word)) =
+            self.later.get().filter(|it| it.0 == self.answers.get())
+        {
+            self.give(password).say(code_word);
+        }
         let mut answer = self.person.borrow_mut().ask(notice, question)?;
         let number = self.answers.replace(self.answers.get() + 1);
         let line = |text: &[u8]| Secret::new(text).unwrap();
@@ -126,6 +135,7 @@ impl Machine {
             .into(),
             habit: Habit::Types.into(),
             code: RefCell::default(),
+            later: Cell::default(),
             digits: RefCell::default(),
             pace: None,
             answers: Cell::default(),
@@ -180,6 +190,10 @@ impl Machine {
     }
 
     fn invite(&self, seed: Option<&Seed>) -> String {
+        self.invite_person(SOLE, seed)
+    }
+
+    fn invite_person(&self, name: &str, seed: Option<&Seed>) -> String {
         let (code, text, key) = Code::issue().unwrap();
         let invitation = Invitation {
             code,
@@ -188,7 +202,7 @@ impl Machine {
             code_word_only: false,
             authenticator: seed.map(|seed| seed.seal(&key).unwrap()),
         };
-        self.apply(|record| vec![admin::invite(record, SOLE, invitation.clone(), self.now())]);
+        self.apply(|record| vec![admin::invite(record, name, invitation.clone(), self.now())]);
         text
     }
 
@@ -324,32 +338,6 @@ fn an_exemption_expires_and_no_clock_stretches_it() {
         (start.minus(DAY), false),
     ] {
         machine.now.set(now);
-        assert_eq!(matches!(machine.authenticate(), Outcome::Ignore), exempt);
+        assert_eq!(matches!(machine.authenticate(), Outcome::Exempt(_)), exempt);
     }
-}
-
-#[test]
-fn the_code_word_says_who_is_typing_and_each_person_has_their_own_test() {
-    const OTHER: &str = "quiet meadow under the snow";
-    let machine = Machine::enrolled("");
-    machine
-        .say(OTHER)
-        .as_impostor(|machine| machine.enroll("second", false));
-    let hashes = machine
-        .record()
-        .enrollments()
-        .map(|(_, it)| it.code_word.clone().unwrap())
-        .collect::<Vec<_>>();
-    assert!(
-        hashes[0].has_salt_of(&hashes[1]),
-        "one hash must do for all"
-    );
-
-    machine.say(CODE_WORD).close();
-    assert!(!machine.enters());
-    assert!(machine.say(OTHER).as_impostor(Machine::enters) && !machine.enters());
-
-    let codes = machine.issue_codes("second");
-    machine.apply(|record| vec![admin::suspend(record, Some("second"), true, machine.now())]);
-    assert!(!machine.with_code(&codes[0]).enters() && machine.shows("suspended"));
 }

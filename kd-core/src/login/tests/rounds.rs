@@ -32,6 +32,7 @@ fn typing_that_does_not_pass_sees_one_dialogue_whatever_the_password_and_the_sta
             .log
             .borrow()
             .iter()
+            .filter(|line| !line.contains(" closed "))
             .all(|line| line.ends_with(r#"channel=kitty refused origin="tty1""#))
     );
 }
@@ -170,7 +171,7 @@ fn audit_asks_as_usual_and_refuses_closes_and_learns_nothing() {
             .log
             .borrow()
             .iter()
-            .all(|line| line.ends_with("would be refused"))
+            .all(|line| line.contains(" would be refused "))
     );
     assert_eq!(
         (machine.used(), machine.enrollment().samples),

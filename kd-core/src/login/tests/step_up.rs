@@ -8,7 +8,7 @@ fn with_authenticator(config: &str) -> (Machine, Seed) {
 }
 
 impl Machine {
-    fn with_next_code_of(&self, seed: &Seed) -> &Self {
+    pub(super) fn with_next_code_of(&self, seed: &Seed) -> &Self {
         self.wait(Duration::from_secs(30));
         self.digits.replace(seed.code(self.now()));
         self
