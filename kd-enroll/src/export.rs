@@ -7,10 +7,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 use kd_core::account::Account;
+use kd_core::feed::Kind;
 use kd_core::ledger::Ledger;
 use kd_core::record::export;
 use tempfile::NamedTempFile;
 
+use crate::acts;
 use crate::context::{Context, answer};
 use crate::manage::not_enrolled;
 
@@ -71,6 +73,14 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         Some(path) => replace(&path, write).with_context(|| format!("cannot write {path:?}"))?,
         None => write(&mut io::stdout().lock()).context("cannot write to standard output")?,
     }
+    // It holds password hashes, so who took one is worth knowing.
+    let whose = if args.users.is_empty() {
+        &[String::new()][..]
+    } else {
+        &users
+    };
+    let did = whose.iter().map(|user| acts::did(Kind::Export, user));
+    acts::record(&store, &did.collect::<Vec<_>>());
     Ok(answer(complete))
 }
 

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, ensure};
 use kd_core::account::Account;
 use kd_core::decide::admin;
+use kd_core::feed::Kind;
 use kd_core::ledger::{Files, Ledger, LedgerError};
 use kd_core::random;
 use kd_core::record::{Event, Record, export};
@@ -16,7 +17,7 @@ use kd_core::time::Stamp;
 use serde_json::json;
 
 use crate::context::{Context, answer};
-use crate::show;
+use crate::{acts, show};
 
 /// The most that one import reads: several times an export of 100,000 users.
 const MAX_GIB: u64 = 32;
@@ -143,6 +144,10 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             }
         })?;
     }
+    if !args.dry_run {
+        let did = changed.iter().map(|user| acts::did(Kind::Import, user));
+        acts::record(&store, &did.collect::<Vec<_>>());
+    }
     ensure!(users.is_empty() || failed != users, "nothing was imported");
 
     if args.json {
@@ -157,7 +162,12 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         } else {
             "Changed"
         };
-        say!("{verb} {} of {} templates.", changed.len(), users.len());
+        let names = show::names(&Vec::from_iter(&changed));
+        say!(
+            "{verb} {} of {} templates: {names}.",
+            changed.len(),
+            users.len()
+        );
     }
     Ok(answer(failed.is_empty()))
 }

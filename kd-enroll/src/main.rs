@@ -12,7 +12,9 @@ mod demo;
 mod doctor;
 mod drawing;
 mod enroll;
+mod events;
 mod export;
+mod group;
 mod hash;
 mod import;
 mod manage;
@@ -30,7 +32,7 @@ use clap::{Parser, Subcommand};
 use nix::sys::signal::{SigHandler, Signal, signal};
 
 use crate::context::Context;
-use crate::manage::{deleted, exempt, invite, recovery, remove, unlock};
+use crate::manage::{deleted, exempt, invite, recovery, remove, suspend, unlock};
 
 /// Enroll users with pam_keystroke, look after their templates, and measure its accuracy.
 ///
@@ -53,9 +55,11 @@ enum Command {
     Test(test::Args),
     Status(status::Args),
     Report(report::Args),
+    Events(events::Args),
     Unlock(unlock::Args),
     Recovery(recovery::Args),
     Exempt(exempt::Args),
+    Suspend(suspend::Args),
     Remove(remove::Args),
     Export(export::Args),
     Import(import::Args),
@@ -84,9 +88,11 @@ fn main() -> ExitCode {
         Command::Test(args) => test::run(args, &context),
         Command::Status(args) => status::run(args, &context),
         Command::Report(args) => report::run(args, &context),
+        Command::Events(args) => events::run(args, &context),
         Command::Unlock(args) => unlock::run(args, &context),
         Command::Recovery(args) => recovery::run(args, &context),
         Command::Exempt(args) => exempt::run(args, &context),
+        Command::Suspend(args) => suspend::run(args, &context),
         Command::Remove(args) => remove::run(args, &context),
         Command::Deleted(args) => deleted::run(args, &context),
         Command::Export(args) => export::run(args, &context),

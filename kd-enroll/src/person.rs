@@ -1,6 +1,7 @@
 //! `--person`, which every command about one user takes.
 
 use anyhow::{Result, bail};
+use kd_core::feed::Entry;
 use kd_core::record::{Record, SOLE, person_name};
 
 /// One of an account's people, or nobody in particular.
@@ -30,13 +31,28 @@ impl PersonArg {
         Ok(self.given().unwrap_or(SOLE))
     }
 
+    /// The person in `record` that a command is confined to. `None` means the whole account.
+    pub fn only(&self, record: &Record) -> Result<Option<&str>> {
+        self.given().map(|_| self.among(record)).transpose()
+    }
+
+    /// Whether `entry` is about them, or nobody was named.
+    pub fn covers(&self, entry: &Entry) -> bool {
+        let named = entry.person.as_deref().unwrap_or(SOLE);
+        self.given().is_none_or(|name| name == named)
+    }
+
     /// As [`PersonArg::joining`], but a name must be that of someone who is already in `record`.
     pub fn among(&self, record: &Record) -> Result<&str> {
         match self.given() {
             Some(name) if record.present().all(|(other, _)| other != name) => {
                 let user = &record.user;
                 match record.is_shared() {
-                    true => bail!("{user:?} has no person {name:?}, only {}", listed(record)),
+                    true => bail!(
+                        "{user:?} has no person {:?}, only {}",
+                        shown(name),
+                        listed(record)
+                    ),
                     false => bail!("{user:?} has no person {name:?}; it is not a shared account"),
                 }
             }
@@ -45,8 +61,20 @@ impl PersonArg {
     }
 }
 
+/// A person's name as `--person` takes it.
+pub fn shown(name: &str) -> &str {
+    if name == SOLE { "-" } else { name }
+}
+
+/// An account, or one of its people, in a message.
+pub fn called(user: &str, person: Option<&str>) -> String {
+    match person {
+        Some(person) => format!("{:?} on {user:?}", shown(person)),
+        None => format!("{user:?}"),
+    }
+}
+
 fn listed(record: &Record) -> String {
-    let named = record.present().filter(|(name, _)| *name != SOLE);
-    let names: Vec<_> = named.map(|(name, _)| format!("{name:?}")).collect();
-    names.join(", ")
+    let names: Vec<_> = record.present().map(|(name, _)| shown(name)).collect();
+    crate::show::names(&names)
 }

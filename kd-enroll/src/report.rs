@@ -11,7 +11,6 @@ use kd_core::console::Channel;
 use kd_core::feed::{Entry, Query};
 use kd_core::history::Reason;
 use kd_core::ledger::{Ledger, each_verdict};
-use kd_core::time::Stamp;
 use serde::Serialize;
 
 use crate::context::Context;
@@ -139,14 +138,12 @@ impl Counts {
 }
 
 fn tally(ledger: &dyn Ledger, args: &Args) -> Result<Vec<Line>> {
-    let since = args
-        .since
-        .map_or(Stamp::default(), |since| Stamp::now().minus(since));
+    let since = crate::manage::start_of(args.since);
     let mut tallies = Tallies::default();
     if let Some(user) = &args.user {
         let user = Account::resolve(user)?.name_in(ledger);
         each_verdict(ledger, &user, since, &mut |entry| {
-            if args.person.given().is_none() || args.person.given() == entry.person.as_deref() {
+            if args.person.covers(&entry) {
                 let user = user.clone();
                 tallies.count(Entry { user, ..entry });
             }
@@ -203,7 +200,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             "\n{refused} of {logins} judged logins were refused, or in audit mode would have been."
         );
         say!(
-            "Refused with an unknown password, and not counted above: {}.",
+            "Not counted above: {} tries with a wrong password, which are typos or strangers.",
             total(|counts| counts.unknown_password)
         );
     }

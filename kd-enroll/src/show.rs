@@ -35,6 +35,17 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) {
     crate::output::print(format_args!("{text}"));
 }
 
+/// The first of `names` in a sentence, and how many more there are.
+pub fn names(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 50;
+    let quoted = |name: &_| format!("{:?}", AsRef::<str>::as_ref(name));
+    let shown: Vec<_> = names.iter().take(SHOWN).map(quoted).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
 /// `part` of `whole`, as a bar 20 characters long. Any part at all shows.
 pub fn bar(part: usize, whole: usize) -> String {
     format!(

@@ -1,7 +1,7 @@
 //! The administrator's subcommands, run as a script would run them, on stores of their own.
 
 use std::fs;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
@@ -282,4 +282,220 @@ fn the_report_counts_by_service_and_keeps_names_as_text() {
         text.contains("1 (50%)  [##########..........]") && !text.contains('\x1b'),
         "{text}"
     );
+}
+
+/// Each event as its name, person and reason.
+fn events(here: &TempDir, options: &str) -> Vec<String> {
+    let events = parsed(here, format!("events {options}").trim(), "");
+    let words = |event: &Value| {
+        let words = ["event", "person", "reason"].map(|key| event[key].as_str());
+        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    };
+    events.as_array().unwrap().iter().map(words).collect()
+}
+
+#[test]
+fn every_act_is_in_the_feed_and_outlasts_a_removal() {
+    let (here, there) = (tempdir().unwrap(), tempdir().unwrap());
+    assert_eq!(ok(&here, "events", ""), "No events are on record.\n");
+    assert!(events(&here, "").is_empty());
+    let acts = [
+        "invite",
+        "exempt --for 1d",
+        "exempt --end",
+        "unlock",
+        "recovery",
+        "suspend",
+        "suspend --end",
+        "export",
+        "remove",
+    ];
+    let printed = acts.map(|act| ok(&here, &format!("{act} {USER}"), ""));
+    ok(&here, "invite daemon", "");
+    let expected = acts.map(|act| act.replace("--end", "ended").replace(" --for 1d", ""));
+    assert_eq!(events(&here, USER), expected);
+    assert_eq!(events(&here, "--since 1h").len(), acts.len() + 1);
+    assert!(events(&here, "--since 1us").is_empty());
+
+    let invited = &parsed(&here, "events", "")[0];
+    let keys: Vec<_> = invited
+        .as_object()
+        .unwrap()
+        .keys()
+        .map(String::as_str)
+        .collect();
+    assert_eq!(
+        keys.join(" "),
+        "actor channel event host id origin person reason service time until user"
+    );
+    let feed = fs::read_to_string(here.path().join("store/feed/events.jsonl")).unwrap();
+    let mut codes = printed[0]
+        .lines()
+        .filter_map(|line| line.strip_prefix("    "));
+    assert!(codes.clone().count() == 9 && !codes.any(|code| feed.contains(code)));
+
+    ok(&there, "import --dry-run", &printed[7]);
+    let told = ok(&there, "import", &printed[7]);
+    assert_eq!(told, "Changed 1 of 1 templates: \"nobody\".\n");
+    ok(&there, "import", &printed[7]);
+    assert_eq!(events(&there, ""), ["import"]);
+}
+
+#[test]
+fn events_are_followed_a_line_each_and_stay_text() {
+    let here = tempdir().unwrap();
+    let folder = here.path().join("store");
+    let store = Files::new(Some(&folder));
+    let origin = "x\n\x1b[2J\u{9b}\u{202e}\", right password";
+    let event = || Entry::new(Kind::Refused, USER, Stamp::now()).through("sshd", origin);
+    store.append(&[event()]).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kd-enroll"));
+    command.args(["events", "--follow", "--json", "--store"]);
+    let mut child = command.arg(&folder).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    let mut next = || serde_json::from_str::<Entry>(&lines.next().unwrap().unwrap()).unwrap();
+    let (first, later) = (next(), event());
+    store.append(std::slice::from_ref(&later)).unwrap();
+    let second = next();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!((first.origin.as_deref(), second), (Some(origin), later));
+
+    let text = ok(&here, "events", "");
+    assert!(text.is_ascii() && !text.contains('\x1b'), "{text}");
+    assert!(
+        text.lines()
+            .all(|line| line.ends_with(r#"\", right password""#))
+    );
+}
+
+#[test]
+fn the_report_of_a_renamed_account_goes_with_it() {
+    let here = tempdir().unwrap();
+    let store = Files::new(Some(&here.path().join("store")));
+    let at = |seconds| Stamp::default().plus(std::time::Duration::from_secs(seconds));
+    let login = |user, seconds| Entry {
+        channel: Some(Channel::Terminal),
+        rounds: Some(1),
+        ..Entry::new(Kind::Accepted, user, at(seconds)).because(Reason::Rhythm)
+    };
+    let rename = Entry {
+        former: Some("old".into()),
+        ..Entry::new(Kind::Rename, "new", at(2))
+    };
+    let feed = [login("old", 1), rename, login("new", 3), login("old", 4)];
+    store.append(&feed).unwrap();
+    let all = parsed(&here, "report", "");
+    assert_eq!([&all[0]["logins"], &all[1]["logins"]], [2, 1]);
+    assert_eq!(parsed(&here, "report new", "")[0], all[0]);
+}
+
+#[test]
+fn a_suspension_needs_no_template_and_outlasts_its_removal() {
+    let (here, there) = (tempdir().unwrap(), tempdir().unwrap());
+    let is_suspended = |at| parsed(at, &format!("status {USER}"), "")["suspended"] == true;
+    fails(&here, "suspend no-such-user", "", 2, "there is no user");
+    ok(&here, &format!("suspend {USER}"), "");
+    assert!(ok(&here, "status", "").contains("not-enrolled, suspended"));
+    fails(&here, &format!("invite {USER}"), "", 0, "suspend --end");
+    fails(&here, &format!("remove {USER}"), "", 0, "stays suspended");
+    ok(&there, "import", &ok(&here, "export", ""));
+    assert!(is_suspended(&here) && is_suspended(&there));
+    ok(&here, &format!("suspend {USER} --end"), "");
+    assert_eq!(parsed(&here, "status", ""), json!([]));
+    fails(&here, &format!("remove {USER}"), "", 1, "not enrolled");
+}
+
+#[test]
+fn several_users_or_a_group_are_invited_at_once() {
+    let here = tempdir().unwrap();
+    fails(&here, "invite daemon no-such-user", "", 2, "no user");
+    fails(&here, "invite --group no-such-group", "", 2, "no group");
+    // It is the primary group of `daemon`, and lists nobody.
+    fails(&here, "status --group daemon", "", 1, "Not yet: \"daemon\"");
+    assert!(events(&here, "").is_empty());
+
+    assert_eq!(
+        parsed(&here, "invite --group daemon", "")[0]["user"],
+        "daemon"
+    );
+    assert_eq!(
+        parsed(&here, "status --group daemon", "")[0]["state"],
+        "invited"
+    );
+    fails(&here, "invite --group daemon", "", 0, "already invited");
+    assert_eq!(events(&here, "").len(), 1);
+    ok(&here, "invite --group daemon --again -o letters", "");
+    let letter = here.path().join("letters/daemon.txt");
+    assert!(
+        fs::read_to_string(&letter)
+            .unwrap()
+            .contains("Recovery codes")
+    );
+    assert_eq!(
+        letter.metadata().unwrap().permissions().mode() & 0o777,
+        0o600
+    );
+
+    let both = parsed(&here, &format!("invite {USER} daemon"), "");
+    assert_eq!([&both[0]["user"], &both[1]["user"]], ["daemon", USER]);
+    assert_ne!(both[0]["invitation"], both[1]["invitation"]);
+    ok(&here, "suspend daemon", "");
+    ok(&here, "status --group daemon", "");
+}
+
+#[test]
+fn each_person_of_a_shared_account_is_looked_after_alone() {
+    let here = tempdir().unwrap();
+    let status = || parsed(&here, "status root", "");
+    assert_eq!(
+        parsed(&here, "invite root --person ann", "")["person"],
+        "ann"
+    );
+    ok(&here, "invite root --person bo --authenticator", "");
+    for (line, cause) in [
+        ("invite root --force", "shared by \"ann\", \"bo\""),
+        ("recovery root", "--person"),
+        ("suspend root --person cy", "no person \"cy\""),
+        ("remove root --person cy", "no person \"cy\""),
+        ("exempt root --person bo --for 1d", "one person"),
+        ("invite root --person \x1b[2J", "control character"),
+        ("invite root --person=", "1 to 64"),
+    ] {
+        fails(&here, line, "", 2, cause);
+    }
+    for act in ["recovery", "unlock", "suspend"] {
+        ok(&here, &format!("{act} root --person bo"), "");
+    }
+    let people = &status()["people"];
+    let of = |key| [&people[0][key], &people[1][key]];
+    assert_eq!(of("person"), ["ann", "bo"]);
+    assert_eq!([of("suspended"), of("authenticator")], [[false, true]; 2]);
+    assert_eq!(parsed(&here, "status root --person bo", ""), people[1]);
+    assert!(ok(&here, "status", "").contains("root as bo "));
+
+    ok(&here, "remove root --person bo", "");
+    assert_eq!(status()["people"], json!([people[0]]));
+    assert_eq!(
+        events(&here, "root --person bo"),
+        ["invite", "recovery", "unlock", "suspend", "remove"].map(|act| format!("{act} bo"))
+    );
+
+    // Someone who was there before the account was shared has no name.
+    ok(&here, &format!("invite {USER}"), "");
+    ok(&here, &format!("invite {USER} --person ann"), "");
+    ok(&here, &format!("remove {USER} --person -"), "");
+    let people = &parsed(&here, &format!("status {USER}"), "")["people"];
+    assert_eq!(
+        (&people[0]["person"], &people[1]),
+        (&json!("ann"), &Value::Null)
+    );
+}
+
+#[test]
+fn an_export_with_bare_carriage_returns_is_told_as_such() {
+    let here = tempdir().unwrap();
+    ok(&here, &format!("invite {USER}"), "");
+    let export = ok(&here, "export", "").replace('\n', "\r");
+    fails(&here, "import", &export, 2, "carriage return");
 }

@@ -50,6 +50,21 @@ pub trait Ledger {
         self.read(user)
     }
 
+    /// Hands `take` the outline of each of `users`, in their order. A ledger that is far away does
+    /// this in one trip.
+    #[allow(
+        clippy::type_complexity,
+        reason = "it is a name, and what `outline` gives"
+    )]
+    fn outlines(
+        &self,
+        users: &[String],
+        take: &mut dyn FnMut(&str, Result<Option<Record>, LedgerError>),
+    ) -> Result<(), LedgerError> {
+        users.iter().for_each(|user| take(user, self.outline(user)));
+        Ok(())
+    }
+
     /// Stores the events that `decide` makes of the record as it stands, or of a new one. No other
     /// commit comes between the two. `decide` may be called again if one tries to, so it must be
     /// quick and do nothing else. After an error, nothing of its answer may be acted on.

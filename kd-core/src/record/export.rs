@@ -62,7 +62,11 @@ impl<R: BufRead> Reader<R> {
             let (line, (version, count)) = match (self.line()?, self.open) {
                 (None, None) if self.has_begun => return Ok(None),
                 (line, None) => {
-                    let version = Version::announced(EXPORT, &line.unwrap_or_default())?;
+                    let line = line.unwrap_or_default();
+                    if line.starts_with(EXPORT.as_bytes()) && line.contains(&b'\r') {
+                        return Err(FormatError::CarriageReturns);
+                    }
+                    let version = Version::announced(EXPORT, &line)?;
                     self.open = Some((version.ok_or(FormatError::NotAnExport)?, 0));
                     self.has_begun = true;
                     continue;

@@ -45,6 +45,11 @@ pub enum FormatError {
     /// An export's first line is wrong.
     #[error("it is not an export of kd-enroll")]
     NotAnExport,
+    /// Its line feeds have been turned into carriage returns.
+    #[error(
+        "its lines end in a bare carriage return. Mend that with `tr '\\r' '\\n'`, or copy it as a binary file"
+    )]
+    CarriageReturns,
     /// An export's last line is missing or wrong.
     #[error("the export is cut short")]
     CutShort,

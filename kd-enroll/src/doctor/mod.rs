@@ -29,12 +29,12 @@ use std::process::ExitCode;
 use kd_core::config::Config;
 use nix::unistd::geteuid;
 
+pub use users::Users;
 pub use ways_in::ways_that_will_stop;
 
 use self::finding::{Finding, Severity};
 use self::machine::Machine;
 use self::sudoers::Sudoers;
-use self::users::Users;
 use crate::context::Context;
 
 /// Check this machine's set-up, and say how to fix what is wrong

@@ -1,7 +1,7 @@
 //! The ways in that give no timing, which enrollment warns of.
 
 use kd_core::account::Account;
-use kd_core::config::{Mode, StepUp};
+use kd_core::config::StepUp;
 
 use super::machine::{Machine, program};
 use crate::context::Context;
@@ -9,7 +9,7 @@ use crate::context::Context;
 const SUDO_SCRIPTS: &str = "scripts that give sudo only the password, such as Ansible's become";
 
 /// The ways in to this machine that will need a recovery code once `user` is enrolled, a phrase
-/// each.
+/// each. Those in audit mode are among them, since that is the time to mend them.
 pub fn ways_that_will_stop(
     context: &Context,
     user: &Account,
@@ -19,7 +19,7 @@ pub fn ways_that_will_stop(
     let mut ways = Vec::new();
     for service in machine.guarded() {
         let is_exempt = service.config.exempts(user, drop);
-        if service.our_line().is_none() || service.config.mode == Mode::Audit || is_exempt {
+        if service.our_line().is_none() || is_exempt {
             continue;
         }
         // With a step-up, only what cannot answer further prompts stops.

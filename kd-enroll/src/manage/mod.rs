@@ -1,12 +1,14 @@
-//! The subcommands that change one user's template without any typing.
+//! The subcommands that change templates without any typing.
 
 pub mod deleted;
 pub mod exempt;
 pub mod invite;
 pub mod recovery;
 pub mod remove;
+pub mod suspend;
 pub mod unlock;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -15,13 +17,15 @@ use clap::builder::RangedU64ValueParser;
 use kd_core::account::Account;
 use kd_core::decide::admin;
 use kd_core::enrollment::{MIN_SAMPLES, Terms};
-use kd_core::ledger::{Files, Ledger};
+use kd_core::ledger::{Files, Ledger, LedgerError};
 use kd_core::random;
 use kd_core::record::{Event, Record, SOLE, State};
 use kd_core::scoring::Memory;
 use kd_core::time::{DAY, Stamp};
 
 use crate::context::{Context, NO};
+use crate::doctor::ways_that_will_stop;
+use crate::person::PersonArg;
 
 /// Someone about to be enrolled or invited.
 #[derive(clap::Args)]
@@ -30,7 +34,7 @@ pub struct Newcomer {
     user: String,
     /// How many rounds build the template (10 to 100)
     #[arg(long, value_name = "N", default_value_t = MIN_SAMPLES)]
-    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(MIN_SAMPLES as u64..=Memory::WINDOW as u64))]
+    #[arg(value_parser = samples())]
     pub samples: usize,
     /// Go by the code word alone, for someone who pastes their password
     #[arg(long)]
@@ -52,12 +56,7 @@ impl Newcomer {
 
     /// Their account, if it may be enrolled.
     pub fn account(&self) -> Result<Account> {
-        let account = existing(&self.user)?;
-        ensure!(
-            self.force || account.uid != Some(0),
-            "people share root, and only one of them could then use its password; add --force to go ahead"
-        );
-        Ok(account)
+        newcomer(&self.user, self.force, &PersonArg::default())
     }
 
     /// Lists, on standard error, what will stop working for them.
@@ -67,14 +66,36 @@ impl Newcomer {
         context: &Context,
         has_authenticator: bool,
     ) {
-        let ways = crate::doctor::ways_that_will_stop(context, account, has_authenticator);
-        if !ways.is_empty() {
-            complain!(
-                "Once {:?} is enrolled, these will need a recovery code:",
-                account.name
-            );
-            complain!("  - {}\n", ways.join("\n  - "));
-        }
+        warn_of_lost_ways_in(context, Some(account), has_authenticator);
+    }
+}
+
+/// Reads `--samples`.
+pub fn samples() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(MIN_SAMPLES as u64..=Memory::WINDOW as u64)
+}
+
+/// The account called `user`, if `person` may be enrolled on it.
+pub fn newcomer(user: &str, force: bool, person: &PersonArg) -> Result<Account> {
+    let account = existing(user)?;
+    ensure!(
+        force || account.uid != Some(0) || person.given().is_some(),
+        "people share root, and only one of them could then use its password. Enroll each with --person NAME, or \
+         add --force if you alone use it"
+    );
+    Ok(account)
+}
+
+/// Lists, on standard error, what will stop working for an account or, with `None`, for any.
+pub fn warn_of_lost_ways_in(context: &Context, account: Option<&Account>, has_authenticator: bool) {
+    let anyone = Account::unknown("");
+    let ways = ways_that_will_stop(context, account.unwrap_or(&anyone), has_authenticator);
+    if !ways.is_empty() {
+        let who = account.map_or("someone".into(), |it| format!("{:?}", it.name));
+        complain!(
+            "Once {who} has enrolled and the mode is \"enforce\", these will need a recovery code:"
+        );
+        complain!("  - {}\n", ways.join("\n  - "));
     }
 }
 
@@ -86,18 +107,61 @@ fn existing(user: &str) -> Result<Account> {
 }
 
 /// Has the account's record follow a rename, and fails if it is another uid's.
-pub fn claim(store: &Files, account: &Account) -> Result<Record> {
+pub fn claim(store: &dyn Ledger, account: &Account) -> Result<Record> {
     follow(store, account)?;
     let record = store
         .read(&account.name)?
         .unwrap_or_else(|| Record::new(&account.name));
+    check_uid(&record, account)?;
+    Ok(record)
+}
+
+fn check_uid(record: &Record, account: &Account) -> Result<()> {
+    // A suspension outlasts a removal, and is of the name.
+    let is_empty = record.present().next().is_none() && record.exemption.value.is_none();
     ensure!(
-        record.is_blank() || !record.is_for_another(account.uid),
+        is_empty || !record.is_for_another(account.uid),
         "the template of {:?} was made for another uid. If this is the same person, run `kd-enroll unlock \
          --adopt-uid` for them first; if not, `kd-enroll remove`",
         account.name
     );
-    Ok(record)
+    Ok(())
+}
+
+/// Has the account's record follow a rename, and gives it without its samples.
+fn outline(store: &dyn Ledger, account: &Account) -> Result<Record> {
+    follow(store, account)?;
+    let found = store.outline(&account.name)?;
+    Ok(found.unwrap_or_else(|| Record::new(&account.name)))
+}
+
+/// The records of `accounts` without their samples, in one reading. That of a renamed account may
+/// still have its former name.
+pub fn outlines<'a>(
+    store: &dyn Ledger,
+    accounts: impl Iterator<Item = &'a Account> + Clone,
+) -> Result<Vec<Result<Record, LedgerError>>> {
+    let names: Vec<_> = accounts.clone().map(|it| it.name.clone()).collect();
+    let mut found = Vec::new();
+    store.outlines(&names, &mut |_, outline| found.push(outline))?;
+    let is_held = |account: &Account| account.uid.is_some_and(|uid| store.holder(uid).is_some());
+    let settle = |(account, found): (&Account, Result<Option<Record>, _>)| {
+        let found = match found? {
+            own if own.as_ref().is_none_or(Record::is_blank) && is_held(account) => {
+                store.outline(&account.name_in(store))?
+            }
+            own => own,
+        };
+        Ok(found.unwrap_or_else(|| Record::new(&account.name)))
+    };
+    Ok(accounts.zip(found).map(settle).collect())
+}
+
+/// Says where an unreadable template has been `kept`, if there was one.
+fn mended(kept: Option<PathBuf>) {
+    if let Some(kept) = kept {
+        complain!("kd-enroll: the template could not be read, and is now {kept:?}");
+    }
 }
 
 /// Fails now, before anything is typed, if the record of `user` could not be saved.
@@ -107,7 +171,7 @@ pub fn check_writable(store: &Files, user: &str) -> Result<()> {
         .with_context(|| format!("cannot write to {:?}", store.folder()))
 }
 
-fn follow(store: &Files, account: &Account) -> Result<()> {
+fn follow(store: &dyn Ledger, account: &Account) -> Result<()> {
     account
         .follow(store)
         .map(drop)
@@ -116,7 +180,7 @@ fn follow(store: &Files, account: &Account) -> Result<()> {
 
 /// Commits `events`, and ties the record to the account's uid.
 pub fn commit_for(
-    store: &Files,
+    store: &dyn Ledger,
     account: &Account,
     events: impl Fn(&Record, Stamp) -> Vec<Event>,
 ) -> Result<Record> {
@@ -137,17 +201,21 @@ pub fn not_enrolled(user: &str) -> ExitCode {
     NO.into()
 }
 
-/// Whether the account is enrolled or invited.
-fn is_enrolled(store: &Files, account: &Account) -> Result<bool> {
-    follow(store, account)?;
-    Ok(store
-        .outline(&account.name)?
-        .is_some_and(|record| record.state(Stamp::now()) != State::NotEnrolled))
+/// As [`outline`], if the account is enrolled or invited.
+fn enrolled(store: &dyn Ledger, account: &Account) -> Result<Option<Record>> {
+    let record = outline(store, account)?;
+    Ok((record.state(Stamp::now()) != State::NotEnrolled).then_some(record))
+}
+
+/// The time at which `--since` begins.
+pub fn start_of(since: Option<Duration>) -> Stamp {
+    since.map_or(Stamp::default(), |since| Stamp::now().minus(since))
 }
 
 /// Reads a duration such as `14d`.
 pub fn span(text: &str) -> Result<Duration> {
-    let span = humantime::parse_duration(text)?;
+    let span = humantime::parse_duration(text).ok();
+    let span = span.context("give a number and its unit, such as 30m, 8h or 14d")?;
     ensure!(
         !span.is_zero() && span <= 366 * DAY,
         "it must be more than zero and at most a year"

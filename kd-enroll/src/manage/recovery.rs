@@ -7,11 +7,11 @@ use kd_core::account::Account;
 use kd_core::decide::admin;
 use kd_core::feed::Kind;
 use kd_core::ledger::Ledger;
-use kd_core::record::{Codes, Record};
+use kd_core::record::Codes;
 use kd_core::time::Stamp;
 use serde_json::json;
 
-use super::{is_enrolled, not_enrolled};
+use super::{enrolled, not_enrolled};
 use crate::context::Context;
 use crate::person::PersonArg;
 use crate::{acts, show};
@@ -31,10 +31,9 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (store, account) = (context.open_store()?, Account::resolve(&args.user)?);
     let user = &account.name;
-    if !is_enrolled(&store, &account)? {
+    let Some(record) = enrolled(&store, &account)? else {
         return Ok(not_enrolled(user));
-    }
-    let record = store.outline(user)?.unwrap_or_else(|| Record::new(user));
+    };
     let person = args.person.among(&record)?;
     let (codes, texts) = Codes::issue()?;
     store.commit(user, &mut |record| {
@@ -46,8 +45,12 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         )]
     })?;
     acts::record(&store, &[acts::did(Kind::Recovery, user).of(person)]);
+    let mut printed = json!({ "user": user, "recovery_codes": texts });
+    if !person.is_empty() {
+        printed["person"] = json!(person);
+    }
     match args.json {
-        true => show::once(&json!({ "user": user, "recovery_codes": texts }))?,
+        true => show::once(&printed)?,
         false => show::once(&show::recovery_codes(&texts))?,
     }
     Ok(ExitCode::SUCCESS)

@@ -5,18 +5,23 @@ use std::process::ExitCode;
 use anyhow::Result;
 use kd_core::account::Account;
 use kd_core::decide::admin;
+use kd_core::feed::Kind;
 use kd_core::ledger::Ledger;
 use kd_core::record::Record;
 use kd_core::time::Stamp;
 
-use super::{is_enrolled, not_enrolled};
+use super::{enrolled, not_enrolled};
+use crate::acts;
 use crate::context::Context;
+use crate::person::{PersonArg, called};
 
 /// End a user's lockout, and forget their refusals
 #[derive(clap::Args)]
 pub struct Args {
     /// Who
     user: String,
+    #[command(flatten)]
+    person: PersonArg,
     /// Also accept the account's present uid, for the same person renumbered
     #[arg(long)]
     adopt_uid: bool,
@@ -24,17 +29,24 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (store, account) = (context.open_store()?, Account::resolve(&args.user)?);
-    if !is_enrolled(&store, &account)? {
+    let Some(record) = enrolled(&store, &account)? else {
         return Ok(not_enrolled(&account.name));
-    }
-    let unlock = |record: &Record, now| admin::unlock(record, None, now);
+    };
+    let (user, person) = (&account.name, args.person.only(&record)?);
+    let unlock = |record: &Record, now| admin::unlock(record, person, now);
     match args.adopt_uid {
         true => _ = super::commit_for(&store, &account, unlock)?,
-        false => _ = store.commit(&account.name, &mut |record| unlock(record, Stamp::now()))?,
+        false => _ = store.commit(user, &mut |record| unlock(record, Stamp::now()))?,
     }
-    say!(
-        "Unlocked {:?}. pam_faillock and directories keep counts of their own.",
-        account.name
-    );
+    let act = acts::did(Kind::Unlock, user).of(person.unwrap_or_default());
+    acts::record(&store, &[act]);
+
+    say!("Unlocked {}.", called(user, person));
+    let theirs = person.and_then(|name| record.people.get(name));
+    if record.suspended.value || theirs.is_some_and(|it| it.suspended.value) {
+        say!("They stay suspended, until `kd-enroll suspend --end`.");
+    } else {
+        say!("If pam_faillock or a directory has locked them too, unlock them there.");
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,41 +1,25 @@
-//! `kd-enroll status`.
+//! What `status` says of an account or a person, as JSON and as text.
 
-use std::process::ExitCode;
-
-use anyhow::Result;
-use kd_core::account::Account;
 use kd_core::console::Channel;
-use kd_core::ledger::Ledger;
+use kd_core::ledger::LedgerError;
 use kd_core::record::{Enrollment, Person, Record, SOLE, State};
 use kd_core::running::{BUDGET, Test};
 use kd_core::scoring::Strength;
 use kd_core::time::{DAY, Stamp};
-use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::context::{Context, answer};
+use crate::person::shown;
 use crate::show;
 
 const DAMAGED: &str = "damaged";
 
-/// Show one user in full, or a line for everyone
-///
-/// For one user, the exit status says whether they have a usable template. For everyone, it says
-/// whether every header could be read.
-#[derive(clap::Args)]
-pub struct Args {
-    /// Who [default: everyone]
-    user: Option<String>,
-    /// Print JSON: an object for one user, a list for everyone
-    #[arg(long)]
-    json: bool,
-}
-
 #[derive(Default, Serialize)]
-struct Status {
+pub struct Status {
     user: String,
+    person: Option<String>,
     state: &'static str,
-    problem: Option<String>,
+    suspended: bool,
+    pub problem: Option<String>,
     samples: usize,
     samples_needed: Option<usize>,
     samples_with_holds: usize,
@@ -55,64 +39,14 @@ struct Status {
     /// Always null: nobody lapses.
     learning_until: (),
     exempt_until: Option<String>,
+    /// A shared account's. Its own counts are then zero.
+    people: Vec<Status>,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let (store, now) = (context.open_store()?, Stamp::now());
-    let Some(user) = args.user else {
-        let read = |user: String| match store.outline(&user) {
-            Ok(record) => record
-                .filter(|record| !record.is_blank())
-                .map(|record| Status::of(&record, now)),
-            Err(error) => Some(
-                Status {
-                    user,
-                    ..Status::default()
-                }
-                .damaged(error.to_string()),
-            ),
-        };
-        let all: Vec<_> = store.users()?.into_par_iter().filter_map(read).collect();
-        match args.json {
-            true => show::json(&all)?,
-            false if all.is_empty() => say!("Nobody is enrolled."),
-            false => show::table(
-                [HEADINGS.map(String::from)]
-                    .into_iter()
-                    .chain(all.iter().map(Status::row)),
-            ),
-        }
-        return Ok(answer(all.iter().all(|status| status.problem.is_none())));
-    };
-
-    let account = Account::resolve(&user)?;
-    let nobody = Status {
-        user: account.name.clone(),
-        state: State::NotEnrolled.name(),
-        ..Status::default()
-    };
-    let status = match store.read(&account.name_in(&store)) {
-        Ok(None) => nobody,
-        Err(error) => nobody.damaged(error.to_string()),
-        Ok(Some(record)) => {
-            let status = Status {
-                user: account.name,
-                ..Status::of(&record, now)
-            };
-            match record.state(now) != State::NotEnrolled && record.is_for_another(account.uid) {
-                true => status.damaged("the template was made for another uid of this name".into()),
-                false => status,
-            }
-        }
-    };
-    if args.json {
-        show::json(&status)?
-    } else {
-        show::table(status.details())
-    }
-    Ok(answer(
-        [State::Enrolled.name(), State::Learning.name()].contains(&status.state),
-    ))
+/// Prints a line for each account, or for each of a shared account's people.
+pub fn list(all: &[Status]) {
+    let rows = all.iter().flat_map(Status::each).map(Status::row);
+    show::table([HEADINGS.map(String::from)].into_iter().chain(rows));
 }
 
 const HEADINGS: [&str; 10] = [
@@ -129,9 +63,67 @@ const HEADINGS: [&str; 10] = [
 ];
 
 impl Status {
-    fn of(record: &Record, now: Stamp) -> Self {
-        let (nobody, nothing) = (Person::default(), Enrollment::default());
-        let person = record.people.get(SOLE).unwrap_or(&nobody);
+    /// Of the account that is now called `user`, or of `only` one of its people.
+    pub fn of(user: &str, record: &Record, only: Option<&str>, now: Stamp) -> Self {
+        let nobody = Person::default();
+        let of = |name: &str, person: &Person| Self {
+            user: user.into(),
+            person: record.is_shared().then(|| shown(name).into()),
+            ..Self::of_person(record, person, now)
+        };
+        if only.is_some() || !record.is_shared() {
+            let name = only.unwrap_or(SOLE);
+            return of(name, record.people.get(name).unwrap_or(&nobody));
+        }
+        let people: Vec<_> = record.present().map(|(name, it)| of(name, it)).collect();
+        Self {
+            person: None,
+            state: record.state(now).name(),
+            problem: people.iter().find_map(|person| person.problem.clone()),
+            people,
+            ..of(SOLE, &nobody)
+        }
+    }
+
+    pub fn unreadable(user: &str, error: &LedgerError) -> Self {
+        let status = Self {
+            user: user.into(),
+            ..Self::default()
+        };
+        status.damaged(error.to_string())
+    }
+
+    /// Whether there is a code word to log in with.
+    pub fn is_usable(&self) -> bool {
+        !self.suspended && [State::Enrolled.name(), State::Learning.name()].contains(&self.state)
+    }
+
+    /// Whether the rhythm of each of its people is checked, unless they are suspended.
+    pub fn has_enrolled(&self) -> bool {
+        let is_enrolled = |it: &Self| it.state == State::Enrolled.name();
+        is_enrolled(self) && self.each().iter().all(|it| is_enrolled(it) || it.suspended)
+    }
+
+    /// Whether it would make no difference if they had enrolled.
+    pub fn is_excused(&self) -> bool {
+        self.suspended || self.exempt_until.is_some()
+    }
+
+    /// Prints all that is known.
+    pub fn show(&self) {
+        let blocks: Vec<_> = self.each().iter().map(Self::details).collect();
+        show::table(blocks.join(&Default::default() as &[String; 2]));
+    }
+
+    fn each(&self) -> &[Self] {
+        match self.people.is_empty() || self.state == DAMAGED {
+            true => std::slice::from_ref(self),
+            false => &self.people,
+        }
+    }
+
+    fn of_person(record: &Record, person: &Person, now: Stamp) -> Self {
+        let nothing = Enrollment::default();
         let enrollment = person
             .guard()
             .or(person.unfinished())
@@ -144,9 +136,8 @@ impl Status {
         let closed_until = |test: &Test| test.closed_until(now).map(|end| end.to_string());
         let last = &record.local.last;
         let status = Self {
-            user: record.user.clone(),
             state: person.state(now).name(),
-            problem: None,
+            suspended: record.suspended.value || person.suspended.value,
             samples: enrollment.samples,
             samples_needed: (person.state(now) == State::Learning).then_some(enrollment.needed),
             samples_with_holds: enrollment.samples_with_holds,
@@ -170,12 +161,12 @@ impl Status {
             invited_until: person
                 .open_invitation(now)
                 .map(|invitation| invitation.period.until.to_string()),
-            learning_until: (),
             exempt_until: record
                 .exemption
                 .value
                 .filter(|_| record.is_exempt(now))
                 .map(|period| period.until.to_string()),
+            ..Self::default()
         };
         match enrollment.is_damaged() {
             true => status.damaged("the timing is damaged; only recovery codes work".into()),
@@ -183,12 +174,21 @@ impl Status {
         }
     }
 
-    fn damaged(self, problem: String) -> Self {
+    pub fn damaged(self, problem: String) -> Self {
         Self {
             state: DAMAGED,
             problem: Some(problem),
             ..self
         }
+    }
+
+    fn standing(&self) -> String {
+        let overruled = match (self.suspended, &self.exempt_until) {
+            (true, _) => ", suspended",
+            (false, Some(_)) => ", exempt",
+            (false, None) => "",
+        };
+        format!("{}{overruled}", self.state)
     }
 
     fn progress(&self) -> String {
@@ -216,16 +216,11 @@ impl Status {
     fn row(&self) -> [String; 10] {
         let share = |share: Option<f32>| share.map_or("-".into(), show::share);
         [
-            self.user.clone(),
-            format!(
-                "{}{}",
-                self.state,
-                if self.exempt_until.is_some() {
-                    ", exempt"
-                } else {
-                    ""
-                }
-            ),
+            match &self.person {
+                Some(person) => format!("{} as {person}", self.user),
+                None => self.user.clone(),
+            },
+            self.standing(),
             self.progress(),
             self.channel_names(),
             share(self.strength.presses),
@@ -233,7 +228,7 @@ impl Status {
             self.last(),
             match &self.unknown_password_locked_until {
                 Some(until) if self.locked_until.is_none() => {
-                    format!("changed password locked until {until}")
+                    format!("a new password is locked until {until}")
                 }
                 _ => lockout(self.refusals, &self.locked_until),
             },
@@ -244,10 +239,9 @@ impl Status {
 
     fn details(&self) -> Vec<[String; 2]> {
         let line = |name: &str, value: String| [name.into(), value];
-        let mut lines = vec![
-            line("User", self.user.clone()),
-            line("State", self.state.into()),
-        ];
+        let mut lines = vec![line("User", self.user.clone())];
+        lines.extend(self.person.clone().map(|person| line("Person", person)));
+        lines.push(line("State", self.standing()));
         let dated = [
             ("Problem", &self.problem),
             ("Exempt until", &self.exempt_until),
@@ -278,16 +272,23 @@ impl Status {
             ]);
             lines.extend(show::strength(self.strength));
             lines.extend([
-                line("Last verdict", self.last()),
+                line(
+                    if self.person.is_some() {
+                        "Account's last verdict"
+                    } else {
+                        "Last verdict"
+                    },
+                    self.last(),
+                ),
                 line("Lockout", lockout(self.refusals, &self.locked_until)),
             ]);
             let unknown = lockout(
                 self.unknown_password_refusals,
                 &self.unknown_password_locked_until,
             );
-            lines.push(line("Lockout of a changed password", unknown));
+            lines.push(line("Lockout with any other password", unknown));
         }
-        if lines.len() > 2 {
+        if self.state != State::NotEnrolled.name() {
             lines.push(line("Recovery codes left", self.codes_left.to_string()));
             lines.push(line("Authenticator", yes_or_no(self.authenticator)));
         }

@@ -1,0 +1,127 @@
+//! `kd-enroll status`.
+
+mod view;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use kd_core::account::Account;
+use kd_core::ledger::{Ledger, LedgerError};
+use kd_core::record::{Record, State};
+use kd_core::time::Stamp;
+
+use self::view::Status;
+use crate::context::{Context, answer};
+use crate::person::PersonArg;
+use crate::{group, manage, show};
+
+/// Show one user in full, or a line for everyone or for each member of a group
+///
+/// For one user, the exit status says whether they have a usable template. For a group, it says
+/// whether all have enrolled who are not exempt or suspended. For everyone, it says whether every
+/// header could be read.
+#[derive(clap::Args)]
+#[command(mut_arg("person", |arg| arg.requires("user")))]
+pub struct Args {
+    /// Who [default: everyone]
+    user: Option<String>,
+    #[command(flatten)]
+    person: PersonArg,
+    /// The members of this group, with those who are not yet enrolled
+    #[arg(long, value_name = "GROUP", conflicts_with = "user")]
+    group: Option<String>,
+    /// Print JSON: an object for one user, and otherwise a list
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let store = context.open_store()?;
+    match (&args.user, &args.group) {
+        (Some(user), _) => {
+            let account = Account::resolve(user)?;
+            let found = store.read(&account.name_in(&store));
+            let found = found.map(|it| it.unwrap_or_else(|| Record::new(&account.name)));
+            of_one(&account, found, &args.person, args.json)
+        }
+        (None, Some(group)) => of_group(&store, group, context, args.json),
+        (None, None) => of_everyone(&store, args.json),
+    }
+}
+
+/// Shows one account, or one of its people.
+pub fn of_one(
+    account: &Account,
+    found: Result<Record, LedgerError>,
+    person: &PersonArg,
+    json: bool,
+) -> Result<ExitCode> {
+    let only = found.as_ref().ok().map(|record| person.only(record));
+    let status = status(account, found, only.transpose()?.flatten());
+    match json {
+        true => show::json(&status)?,
+        false => status.show(),
+    }
+    Ok(answer(status.is_usable()))
+}
+
+fn status(account: &Account, found: Result<Record, LedgerError>, only: Option<&str>) -> Status {
+    let (user, now) = (&account.name, Stamp::now());
+    match found {
+        Err(error) => Status::unreadable(user, &error),
+        Ok(record) => {
+            let status = Status::of(user, &record, only, now);
+            match record.state(now) != State::NotEnrolled && record.is_for_another(account.uid) {
+                true => status.damaged("the template was made for another uid of this name".into()),
+                false => status,
+            }
+        }
+    }
+}
+
+fn of_everyone(store: &dyn Ledger, json: bool) -> Result<ExitCode> {
+    let (users, now) = (store.users()?, Stamp::now());
+    let mut all = Vec::new();
+    store.outlines(&users, &mut |user, found| match found {
+        Ok(Some(record)) if !record.is_blank() => all.push(Status::of(user, &record, None, now)),
+        Ok(_) => {}
+        Err(error) => all.push(Status::unreadable(user, &error)),
+    })?;
+    match json {
+        true => show::json(&all)?,
+        false if all.is_empty() => say!("Nobody is enrolled."),
+        false => view::list(&all),
+    }
+    Ok(answer(all.iter().all(|status| status.problem.is_none())))
+}
+
+fn of_group(store: &dyn Ledger, name: &str, context: &Context, json: bool) -> Result<ExitCode> {
+    let members = group::members(name, &context.settings(None))?;
+    let outlines = manage::outlines(store, members.iter().map(|(account, _)| account))?;
+    let (mut all, mut missing, mut excused) = (Vec::new(), Vec::new(), Vec::new());
+    for ((account, groups), found) in members.iter().zip(outlines) {
+        let status = status(account, found, None);
+        match status.has_enrolled() {
+            true => {}
+            false if groups.exempt || status.is_excused() => excused.push(&account.name),
+            false => missing.push(&account.name),
+        }
+        all.push(status);
+    }
+    if json {
+        show::json(&all)?;
+    } else {
+        view::list(&all);
+        let enrolled = all.len() - missing.len() - excused.len();
+        say!("\n{enrolled} of {} in {name:?} have enrolled.", all.len());
+        for (label, users) in [
+            ("Exempt or suspended", excused),
+            ("Not yet", missing.clone()),
+        ] {
+            if !users.is_empty() {
+                say!("{label}: {}.", show::names(&users));
+            }
+        }
+    }
+    Ok(answer(missing.is_empty()))
+}
