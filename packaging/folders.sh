@@ -22,6 +22,10 @@ make)
         mkdir -p $STORE
         echo 'pam_keystroke store' >$STORE/store
     fi
+    # fail2ban follows only files that are there when it starts.
+    if [[ -e $STORE/store && ! -e $STORE/feed ]]; then
+        mkdir $STORE/feed && touch $STORE/feed/{events,strangers}.jsonl
+    fi
     ;;
 release) rmdir $SPILL 2>/dev/null || true ;;
 *) echo "usage: $0 make|release" >&2 && exit 2 ;;

@@ -1,7 +1,9 @@
 //! An invitation vouches for the first rounds, and nothing else is let in or learned until then.
 
+use kd_core::console::Question;
 use kd_core::ledger::Ledger;
 use kd_core::record::{Record, SOLE};
+use kd_core::reply;
 use kd_tests::attempt::in_turn;
 use kd_tests::cast::Rule;
 use kd_tests::host::SUCCESS;
@@ -44,6 +46,28 @@ fn record(sandbox: &Sandbox) -> Record {
 
 fn admits(attempt: &Attempt) -> bool {
     Host::sshd(GUEST, attempt).log_in() == SUCCESS
+}
+
+/// Takes up an invitation as sshd and `kd-askpass` would, with no typing to wait for.
+#[track_caller]
+pub fn take_up_unseen(sandbox: &Sandbox, user: &str, invitation: &str, rounds: &[Attempt]) {
+    let first = rounds[0]
+        .clone()
+        .with_inserted(0, &format!("{invitation} "));
+    let round = |it| [(it, Question::Password), (it, Question::CodeWord)];
+    let choice = [(&first, Question::CodeWord)];
+    let answers = round(&first).into_iter().chain(choice);
+    let lines = answers
+        .chain(rounds.iter().flat_map(round))
+        .map(|(attempt, question)| {
+            let line = attempt.reply(&reply::prompt(None, question)).unwrap();
+            [line, b"\n".into()].concat()
+        });
+    let login = format!("pamtester sshd {user} authenticate acct_mgmt");
+    let told = sandbox
+        .run_as("root", &login, &lines.collect::<Vec<_>>().concat())
+        .text;
+    assert!(told.contains("Your typing is learned"), "{told}");
 }
 
 /// Invites the user, who enrolls at the terminals that `knock` opens and is then guarded.

@@ -1,4 +1,4 @@
-//! Walks `docs/rollout.md` from the .deb, with the guide's own commands.
+//! Walks `docs/rollout.md` from the .deb, with the guide's own commands and a group of 50.
 
 use std::fs;
 
@@ -9,30 +9,55 @@ use kd_tests::{Attempt, Cast, Pty, Sandbox, built, undisturbed};
 use serde_json::Value;
 
 use crate::install::{snapshot, takes_password};
+use crate::invitation::take_up_unseen;
 use crate::packages::install_deb;
+use crate::phone::without_delay;
 
 const SAMPLES: usize = 10;
+
+/// With the owner, they make up the group.
+const COLLEAGUES: usize = 49;
+
+fn guide() -> String {
+    fs::read_to_string(built::checkout().join("docs/rollout.md")).unwrap()
+}
+
+/// The command of each numbered step, which must be one line in one block.
+fn steps() -> Vec<String> {
+    let guide = guide();
+    let is_step = |section: &&str| section.starts_with(|first: char| first.is_ascii_digit());
+    let command = |section: &str| {
+        let [_, block, _] = section.split("```").collect::<Vec<_>>()[..] else {
+            panic!("this step has not one block: {section}");
+        };
+        let command = block.strip_prefix("sh\n").unwrap().trim();
+        assert!(!command.contains(['\n', ';', '&']), "{command}");
+        command.into()
+    };
+    guide.split("\n## ").filter(is_step).map(command).collect()
+}
 
 /// Runs `command`, which must be in the guide, with `options` added.
 #[track_caller]
 fn follow(sandbox: &Sandbox, command: &str, options: &str) -> String {
-    let guide = fs::read_to_string(built::checkout().join("docs/rollout.md")).unwrap();
     assert!(
-        guide.contains(command),
+        guide().contains(command),
         "the guide no longer says `{command}`"
     );
     sandbox.sh(&format!("{} {options}", command.replace("USER", OWNER)))
 }
 
 #[track_caller]
-fn json(sandbox: &Sandbox, command: &str, options: &str) -> Value {
+fn json(sandbox: &Sandbox, command: &str) -> Value {
     // Advice for people goes to standard error.
-    serde_json::from_str(&follow(
-        sandbox,
-        command,
-        &format!("{options} --json 2>/dev/null"),
-    ))
-    .unwrap()
+    serde_json::from_str(&follow(sandbox, command, "--json 2>/dev/null")).unwrap()
+}
+
+/// The invitation and the recovery codes in the file that `user` is sent.
+fn letter(sandbox: &Sandbox, user: &str) -> Vec<String> {
+    let text = fs::read_to_string(sandbox.path(&format!("/root/invitations/{user}.txt"))).unwrap();
+    let codes = text.lines().filter_map(|line| line.strip_prefix("    "));
+    codes.map(String::from).collect()
 }
 
 fn machine(password: &[u8]) -> Sandbox {
@@ -63,16 +88,9 @@ fn refuses(sandbox: &Sandbox, attempt: &Attempt) {
     sandbox.unlock(OWNER);
 }
 
-/// The logins and the refusals that the report counts.
-fn reported(sandbox: &Sandbox) -> [u64; 2] {
-    let report = json(sandbox, "kd-enroll report", "");
-    let lines = report.as_array().unwrap();
-    ["logins", "refused"].map(|key| lines.iter().map(|line| line[key].as_u64().unwrap()).sum())
-}
-
 #[test]
 #[ignore = "needs the sandbox"]
-fn the_guide_works_from_invitation_to_purge() {
+fn the_guide_takes_a_group_from_nothing_to_enforced_and_back() {
     let install = install_deb(1);
     undisturbed(|| {
         let cast = Cast::by(&Rule {
@@ -80,40 +98,63 @@ fn the_guide_works_from_invitation_to_purge() {
             ..Rule::default()
         });
         let (first, second) = (machine(cast.password()), machine(cast.password()));
-        let state = |sandbox| json(sandbox, "kd-enroll status", OWNER)["state"].clone();
         let untouched = snapshot(&second);
+        let colleagues: Vec<_> = (0..COLLEAGUES).map(|it| format!("user{it}")).collect();
+        first.sh(&format!(
+            r#"usermod -aG staff owner
+            hash=$(getent shadow owner | cut -d: -f2)
+            for user in {}; do useradd -g staff -p "$hash" "$user"; done
+            cp {} /root"#,
+            colleagues.join(" "),
+            install.rsplit(' ').next().unwrap()
+        ));
+        without_delay(&first);
+        let [install_it, audit, doctor, invite, status, report, enforce] = &steps()[..] else {
+            panic!("the guide has other steps");
+        };
 
-        // Install in audit mode, and invite.
-        first.sh(&install);
-        follow(
-            &first,
-            "echo 'mode = \"audit\"' >/etc/security/pam_keystroke.toml",
-            "",
+        for step in [install_it, audit, doctor] {
+            first.sh(step);
+        }
+        let told = first.sh(invite);
+        assert!(
+            told.contains("Invited 50 of 50") && told.contains("Ansible"),
+            "{told}"
         );
-        follow(&first, "kd-enroll doctor", "");
-        let invited = json(
-            &first,
-            "kd-enroll invite USER",
-            &format!("--samples {SAMPLES}"),
+        let codes = letter(&first, OWNER);
+        assert!(sudo(&first, |pty| pty.take_up(&codes[0], &cast.enrollment)).is_some());
+        let enroll = |user: &String| {
+            take_up_unseen(&first, user, &letter(&first, user)[0], &cast.enrollment);
+        };
+        colleagues[1..].iter().for_each(enroll);
+        let seen = first.run(status);
+        let missing = "49 of 50 in \"staff\" have enrolled.\nNot yet: \"user0\".";
+        assert!(
+            seen.code == 1 && seen.text.contains(missing),
+            "{}",
+            seen.text
         );
-        let invitation = invited["invitation"].as_str().unwrap();
-        assert!(sudo(&first, |pty| pty.take_up(invitation, &cast.enrollment)).is_some());
-        assert_eq!(state(&first), "enrolled");
+        assert!(first.sh(invite).contains("Invited 0 of 50"));
+        enroll(&colleagues[0]);
+        first.sh(status);
 
         // Audit lets the impostor in, and the report tells the two apart.
-        let [logins, refused] = reported(&first);
         assert!(log_in(&first, &cast.owner()).is_some());
         assert!(first.admits(OWNER, &cast.impostor()));
-        assert_eq!(reported(&first), [logins + 2, refused + 1]);
+        let told = first.sh(report);
+        assert!(told.contains("1 of 2 judged logins"), "{told}");
 
-        follow(
-            &first,
-            "echo 'mode = \"enforce\"' >/etc/security/pam_keystroke.toml",
-            "",
-        );
-        follow(&first, "kd-enroll doctor", "");
-        refuses(&first, &cast.impostor());
+        first.sh(enforce);
+        first.sh(doctor);
+        for user in [OWNER, "user48"] {
+            assert!(!first.admits(user, &cast.impostor()));
+        }
+        first.unlock(OWNER);
         assert!(log_in(&first, &cast.owner()).is_some());
+        assert!(first.admits("user7", &cast.owner[0]));
+        first.sh("useradd -g staff -p $(getent shadow owner | cut -d: -f2) late");
+        assert!(!first.admits("late", &cast.owner[0]));
+        assert!(first.sh(invite).contains("Invited 1 of 51"));
 
         // The second machine knows the owner from an export.
         second.sh(&install);
@@ -146,14 +187,14 @@ fn the_guide_works_from_invitation_to_purge() {
             (0..3).for_each(|_| pty.type_at(CODE_WORD, &forgetful.code_word));
         };
         assert!(sudo(&second, guess).is_none());
-        let code = invited["recovery_codes"][0].as_str().unwrap();
+        let code = &codes[1];
         let recover = |pty: &mut Pty| {
             pty.expect(PASSWORD);
             pty.send_line([code.as_bytes(), b" ", &new_password].concat());
         };
         assert!(sudo(&second, recover).is_some());
-        assert_eq!(json(&second, "kd-enroll status", OWNER)["codes_left"], 7);
-        let invited = json(&second, "kd-enroll invite USER", "");
+        assert_eq!(second.json("status owner")["codes_left"], 7);
+        let invited = json(&second, "kd-enroll invite USER");
         let anew = |round: &Attempt| {
             round
                 .clone()

@@ -106,6 +106,8 @@ impl<'a> Feed<'a> {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
             renamed => renamed?,
         }
+        // Some log shippers stop following a name that is gone.
+        self.folder.append(series.name)?;
         let mut newer = 0;
         for (_, name) in self.numbered(series)?.iter().rev() {
             if newer >= series.keep {
