@@ -15,7 +15,7 @@ const MIN_DIFFERENT: usize = 5;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unsuitable {
     /// Too short or too long.
-    #[error("A code word has {} to {} characters; an easy phrase of 16 or more is best.", LENGTH.start(), LENGTH.end())]
+    #[error("A code word has {} to {} characters.", LENGTH.start(), LENGTH.end())]
     Length,
     /// It could not be shown.
     #[error("A code word is printable UTF-8 text, with no space at either end.")]

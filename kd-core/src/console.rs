@@ -20,7 +20,7 @@ pub enum Question<'a> {
 }
 
 impl Question<'_> {
-    /// The words before the cursor, the same on every channel.
+    /// The words before the cursor, unless the program has its own.
     pub fn label(self) -> &'static str {
         match self {
             Self::Password => "Password: ",
@@ -39,6 +39,8 @@ pub enum Channel {
     Terminal,
     /// A terminal with the kitty keyboard protocol.
     Kitty,
+    /// Windows Terminal, or another with its `win32-input-mode`.
+    Win32,
     /// The active Linux console, with evdev.
     Console,
     /// `kd-askpass`.
@@ -53,6 +55,7 @@ impl Channel {
         match self {
             Self::Terminal => "terminal",
             Self::Kitty => "kitty",
+            Self::Win32 => "win32",
             Self::Console => "console",
             Self::Askpass => "askpass",
             Self::Untimed => "untimed",
@@ -106,4 +109,7 @@ pub trait Console {
 
     /// Shows `message` on lines of its own. A failure to do so changes nothing.
     fn tell(&mut self, message: &str);
+
+    /// Says that if the next answer is a typed password, the code word is sure to be asked after it.
+    fn foretell_code_word(&mut self) {}
 }

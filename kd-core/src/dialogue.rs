@@ -14,9 +14,9 @@ use crate::secret::{MAX_PASSWORD, Secret};
 /// Each prompt is asked once, and repeated at most twice.
 const ASKS: usize = 3;
 
-/// Goes with the first prompt of a program's second and later tries, whatever went wrong.
+/// Follows a refusal that trying again may not mend.
 pub const RECOVERY_HINT: &str =
-    "If you cannot get in, type a recovery code, a space and your password.";
+    "To use a recovery code, type it, a space and your password at the first prompt.";
 
 /// Goes before each further round.
 pub const ONCE_MORE: &str = "Once more, please.";
@@ -28,10 +28,10 @@ pub enum Stop {
     #[error(transparent)]
     Unanswered(#[from] Unanswered),
     /// The answer came as a whole line.
-    #[error("This account checks typing rhythm, and no key timing came with this answer.")]
+    #[error("This account checks how you type, but this program sent no key timing.")]
     NoTiming,
     /// `require_releases` is set, and the channel has none.
-    #[error("This account needs key releases, which this terminal does not report.")]
+    #[error("This account needs a terminal that reports key releases, and this one does not.")]
     NoReleases,
     /// Pasted, or with too little left after typos.
     #[error(transparent)]
@@ -46,7 +46,7 @@ pub enum Stop {
     #[error("That is not the code word.")]
     WrongCodeWord,
     /// The edited challenge is not the code word.
-    #[error("That is not the code word yet.")]
+    #[error("That is not the code word yet. Put the two swapped letters back in order.")]
     Unfixed,
     /// A new code word breaks a rule.
     #[error(transparent)]
@@ -140,6 +140,11 @@ impl<'a> Dialogue<'a> {
         self.console.tell(message);
     }
 
+    /// See [`Console::foretell_code_word`].
+    pub fn foretell_code_word(&mut self) {
+        self.console.foretell_code_word();
+    }
+
     /// Asks until `take` accepts an answer, or finds a fault that typing again cannot mend.
     pub fn ask<T>(
         &mut self,
@@ -218,11 +223,12 @@ impl<'a> Dialogue<'a> {
         password: &Secret,
         mut take: impl FnMut(&Secret) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
-        self.notice = Some(
-            "Choose a code word: an easy phrase of 16 characters or more, unlike your password.\n\
-             It will be shown on screen at each login."
-                .into(),
-        );
+        self.notice = Some(format!(
+            "Choose a code word: a phrase of {} to {} characters that you type easily.\n\
+             Longer is safer. It is shown on screen, so it must not resemble your password.",
+            challenge::LENGTH.start(),
+            challenge::LENGTH.end()
+        ));
         let (taken, chosen) = self.ask(Question::CodeWord, |_, answer| {
             challenge::vet(&answer.text, password)?;
             Ok((take(&answer.text)?, answer.text))

@@ -1,9 +1,11 @@
 //! The module and `kd-askpass` talk through a prompt and its reply, which ssh or sudo carries.
 //!
 //! ```text
-//! prompt   [notice, newline]  "[kd1] "  label  [the challenge in base64]
+//! prompt   [notice, newline]  [sudo's prompt]  "[kd1] "  label  [the challenge in base64]
 //! reply    DEL  "kd1"  DEL  text  DEL  times  DEL
 //! ```
+//!
+//! A space at the end of the notice says that the code word is sure to follow this password.
 //!
 //! No line editor lets DEL through, so a typed password is never taken for a reply. Each key has
 //! three base-94 digits for the interval before it and its hold; a stroke of a correction has a
@@ -13,12 +15,19 @@ use data_encoding::BASE64URL_NOPAD;
 use zeroize::Zeroizing;
 
 use crate::console::{Answer, Channel, Question, Times, Unanswered};
-use crate::record::starts_with_code;
+use crate::record::{looks_like_code, starts_with_code};
 use crate::sample::{Correction, Edit, Key, Rhythm, Stroke};
+use crate::scoring;
 use crate::secret::Secret;
 
-/// ssh cuts a reply to this many bytes. sudo cuts it to 511.
+/// ssh cuts a reply to this many bytes.
 pub const MAX_REPLY: usize = 1023;
+/// sudo refuses a longer reply, and does not say why.
+const MAX_SUDO_REPLY: usize = 511;
+
+/// Goes before the first prompt, for those who see the marker. `kd-askpass` hides both.
+pub const INTRODUCTION: &str =
+    "This account checks how you type. The tag [kd1] is for kd-askpass; ignore it.";
 
 const MARKER: &str = "[kd1] ";
 const MAGIC: &[u8] = b"\x7fkd";
@@ -41,20 +50,44 @@ const CODES: u32 = 911;
 const SCALE: f32 = 128.0;
 const KNEE: f32 = 0.05;
 
-/// The text to send through the PAM conversation when `kd-askpass` may be listening.
+/// What goes before a question.
+#[derive(Clone, Copy, Default)]
+pub struct Lead<'a> {
+    /// Shown on lines of its own.
+    pub notice: Option<&'a str>,
+    /// Whether the code word is sure to be asked next. It takes a notice to say so.
+    pub code_word_follows: bool,
+    /// The program's own words for this question.
+    pub own_prompt: &'a str,
+}
+
+impl Lead<'_> {
+    /// The text to send through the PAM conversation when `kd-askpass` may be listening.
+    pub fn prompt(self, question: Question<'_>) -> String {
+        // ssh rewrites anything but ASCII, depending on the client's locale.
+        let challenge = match question {
+            Question::Fix(text) => BASE64URL_NOPAD.encode(text.as_bytes()),
+            _ => String::new(),
+        };
+        let end = if self.code_word_follows { " \n" } else { "\n" };
+        let (notice, end) = self.notice.map_or(("", ""), |notice| (notice, end));
+        let own = self.own_prompt.replace('\n', " ");
+        [notice, end, &own, MARKER, question.label(), &challenge].concat()
+    }
+}
+
+/// The prompt for `question`, with nothing before it but `notice`.
 pub fn prompt(notice: Option<&str>, question: Question<'_>) -> String {
-    // ssh rewrites anything but ASCII, depending on the client's locale.
-    let challenge = match question {
-        Question::Fix(text) => BASE64URL_NOPAD.encode(text.as_bytes()),
-        _ => String::new(),
+    let lead = Lead {
+        notice,
+        ..Lead::default()
     };
-    let (notice, newline) = notice.map_or(("", ""), |notice| (notice, "\n"));
-    [notice, newline, MARKER, question.label(), &challenge].concat()
+    lead.prompt(question)
 }
 
 /// A [`prompt`] as `kd-askpass` receives it.
 pub struct Request<'a> {
-    /// Everything before the question: ssh's `(user@host) `, then any notice. It is untrusted.
+    /// Everything before the marker, starting with ssh's `(user@host) `. It is untrusted.
     pub lead: &'a str,
     question: Question<'static>,
     challenge: Zeroizing<String>,
@@ -78,6 +111,44 @@ impl<'a> Request<'a> {
             question,
             challenge: Zeroizing::new(String::from_utf8(challenge).ok()?),
         })
+    }
+
+    /// What to show the user. It is untrusted.
+    pub fn label(&self) -> String {
+        let lead = [" \n", "\n"]
+            .iter()
+            .fold(self.lead.to_owned(), |lead, end| {
+                lead.replace(&[INTRODUCTION, end].concat(), "")
+            });
+        match lead.ends_with(": ") {
+            true => lead,
+            false => lead + self.question.label(),
+        }
+    }
+
+    /// The reply that carries `answer`, cut to what the caller takes. The module explains a cut.
+    pub fn reply(&self, answer: &Answer) -> Result<Zeroizing<Vec<u8>>, Unsendable> {
+        let mut reply = encode(&answer.text, &answer.times)?;
+        reply.truncate(self.limit());
+        Ok(reply)
+    }
+
+    fn limit(&self) -> usize {
+        let is_from_ssh = self.lead.starts_with('(');
+        if is_from_ssh {
+            MAX_REPLY
+        } else {
+            MAX_SUDO_REPLY
+        }
+    }
+
+    /// Whether another prompt is sure to come straight after `answer`.
+    pub fn is_followed(&self, answer: &Answer) -> bool {
+        let notice = self.lead.rsplit_once('\n').unwrap_or_default().0;
+        notice.ends_with(' ')
+            && matches!(&answer.times, Times::Text(rhythm) if scoring::check(rhythm).is_ok())
+            && !(starts_with_code(&answer.text) || looks_like_code(&answer.text))
+            && (self.reply(answer)).is_ok_and(|it| it.len() < self.limit())
     }
 
     /// What to ask the user.

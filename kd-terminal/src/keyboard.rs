@@ -1,10 +1,10 @@
 //! Timed key events from a raw terminal, with releases wherever they can be had.
 //!
-//! Nothing waits for the terminal to say whether it has the kitty protocol. The question goes out
+//! Nothing waits for the terminal to say whether it reports releases. The question goes out
 //! before the prompt, and the reply is picked from among the keys whenever it comes.
 
-use std::io;
 use std::os::fd::AsFd;
+use std::{env, io};
 
 use kd_core::console::Channel;
 use nix::sys::signal::Signal;
@@ -15,9 +15,14 @@ use crate::keys::{Event, Input, Parser};
 use crate::tty::{self, RawMode, Tty, now};
 use crate::view::Screen;
 
-/// Pushes all five kitty flags, asks which took effect, then asks what every terminal answers.
-const GREETING: &[u8] = b"\x1b[>31u\x1b[?u\x1b[c";
-const POP_FLAGS: &[u8] = b"\x1b[<u";
+/// Pushes all five kitty flags, asks which took effect, and turns on `win32-input-mode`.
+///
+/// Older versions of st, ConEmu and SwiftTerm take a sequence that ends in `u` for "restore the
+/// cursor". So `ESC 7` first saves it where it is.
+const GREETING: &[u8] = b"\x1b7\x1b[>31u\x1b[?u\x1b[?9001h\x1b8";
+const POP_FLAGS: &[u8] = b"\x1b7\x1b[<u\x1b8";
+const END_WIN32: &[u8] = b"\x1b[?9001l";
+/// Nearly every terminal answers this.
 const ASK_ATTRIBUTES: &[u8] = b"\x1b[c";
 const REPORTS_RELEASES: u32 = 2;
 
@@ -44,6 +49,8 @@ pub struct Keyboard {
     batch: (usize, Option<f64>),
     /// When the greeting went out, until its last reply has come.
     greeted: Option<f64>,
+    /// Whether the greeting went out at all.
+    has_greeted: bool,
     ansi: bool,
     kitty_flags: Option<u32>,
     /// Bytes read since the prompt appeared.
@@ -56,11 +63,13 @@ impl Keyboard {
     pub fn open(tty: Tty, local: bool) -> nix::Result<Self> {
         let raw = RawMode::enter(tty)?;
         let console = evdev::console_number(&raw.tty).is_some();
-        if !console {
-            raw.tty.write(GREETING);
-            if raw.tty.size().is_none() {
-                // Perhaps so plain a terminal that it printed all that. The prompt covers it.
-                raw.tty.write(b"\r");
+        let is_dumb = env::var_os("TERM").is_some_and(|name| name == "dumb");
+        let has_greeted = !console && !is_dumb;
+        if has_greeted {
+            let greeting = [GREETING, ASK_ATTRIBUTES].concat();
+            match raw.tty.size() {
+                Some(_) => raw.tty.write(&greeting),
+                None => raw.tty.write(&covered(&greeting)),
             }
         }
         Ok(Self {
@@ -69,7 +78,8 @@ impl Keyboard {
             parser: Parser::default(),
             events: Zeroizing::new(Vec::with_capacity(Parser::MAX_EVENTS)),
             batch: (0, None),
-            greeted: (!console).then(now),
+            greeted: has_greeted.then(now),
+            has_greeted,
             ansi: console,
             kitty_flags: None,
             bytes_read: 0,
@@ -81,6 +91,7 @@ impl Keyboard {
         match self.evdev {
             Some(_) => Channel::Console,
             None if self.kitty_releases() => Channel::Kitty,
+            None if self.parser.has_seen_win32() => Channel::Win32,
             None => Channel::Terminal,
         }
     }
@@ -103,6 +114,10 @@ impl Keyboard {
             Input::Byte(byte) => self.raw.signal_for(byte),
             _ => None,
         }
+    }
+
+    pub fn leave_gap(&mut self) {
+        self.raw.leave_gap();
     }
 
     /// Call just before a prompt. Whatever was typed ahead of it has no time.
@@ -139,7 +154,7 @@ impl Keyboard {
             Some(Event::Attributes) => (self.greeted, self.ansi) = (None, true),
             Some(Event::Press(input, id)) => {
                 let paired = self.evdev.as_mut().zip(at).and_then(|(e, at)| e.pair(at));
-                let id = paired.or(id.filter(|_| self.kitty_releases()));
+                let id = paired.or(id.filter(|_| self.channel() != Channel::Terminal));
                 return Ok(Some((Event::Press(input, id), at)));
             }
             Some(release) => return Ok(Some((release, at))),
@@ -198,20 +213,28 @@ impl Keyboard {
     }
 }
 
+/// `sequences`, and spaces over them in case the terminal is so plain that it prints them.
+fn covered(sequences: &[u8]) -> Vec<u8> {
+    [sequences, b"\r", &vec![b' '; sequences.len()], b"\r"].concat()
+}
+
 impl Drop for Keyboard {
     fn drop(&mut self) {
         self.await_reply(FIRST_REPLY_WAIT);
-        if self.kitty_flags.is_some() {
-            self.raw.tty.write(POP_FLAGS);
+        let farewell = [POP_FLAGS, END_WIN32].concat();
+        if self.kitty_flags.is_some() || self.parser.has_seen_win32() {
+            self.raw.tty.write(&farewell);
             if self.raw.tty.is_foreground() {
-                // Releases may be on their way until the terminal has seen the pop.
+                // Releases may be on their way until the terminal has seen that.
                 self.raw.tty.write(ASK_ATTRIBUTES);
                 self.greeted = Some(now());
                 self.await_reply(REPLY_WAIT);
             }
         } else if self.greeted.is_some() {
-            // It may only be slow. If instead it prints the pop, the spaces cover that.
-            self.raw.tty.write(&[POP_FLAGS, b"\r    \r"].concat());
+            // It may only be slow.
+            self.raw.tty.write(&covered(&farewell));
+        } else if self.has_greeted {
+            self.raw.tty.write(END_WIN32);
         }
         if (!self.keep_input || std::thread::panicking()) && self.raw.tty.is_foreground() {
             self.raw.tty.discard_input();

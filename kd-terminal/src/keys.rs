@@ -1,10 +1,12 @@
-//! Terminal bytes to key events: plain bytes, the usual escape sequences, and the kitty keyboard
-//! protocol (<https://sw.kovidgoyal.net/kitty/keyboard-protocol/>).
+//! Terminal bytes to key events: plain bytes, the usual escape sequences, the kitty keyboard
+//! protocol (<https://sw.kovidgoyal.net/kitty/keyboard-protocol/>) and Windows Terminal's records.
 //!
-//! A key gives the same [`Input`] in either encoding. Parser crates decode UTF-8, which would lose
+//! A key gives the same [`Input`] in any encoding. Parser crates decode UTF-8, which would lose
 //! a Latin-1 password, and do not wipe their buffers.
 
 use zeroize::{DefaultIsZeroes, Zeroizing};
+
+use crate::win32::{Record, Records};
 
 const ESC: u8 = 0x1b;
 const DEL: u8 = 0x7f;
@@ -77,18 +79,13 @@ enum State {
 }
 
 /// Reads one byte at a time, in constant memory.
+#[derive(Default)]
 pub struct Parser {
-    state: State,
-    parameters: Zeroizing<Vec<u8>>,
-}
-
-impl Default for Parser {
-    fn default() -> Self {
-        Self {
-            state: State::Ground,
-            parameters: Zeroizing::new(Vec::with_capacity(MAX_PARAMETERS)),
-        }
-    }
+    outer: Splitter,
+    /// From the first of Windows Terminal's records on.
+    records: Option<Records>,
+    /// For text that comes inside those records.
+    inner: Splitter,
 }
 
 impl Parser {
@@ -97,6 +94,41 @@ impl Parser {
 
     /// Takes a byte that arrived at `at` seconds, and passes the events it completes to `emit`.
     pub fn feed(&mut self, byte: u8, at: f64, emit: &mut impl FnMut(Event)) {
+        let Some(record) = self.outer.feed(byte, at, emit) else {
+            return;
+        };
+        if let Some(character) = self.records.get_or_insert_default().take(&record, emit) {
+            let mut bytes = Zeroizing::new([0; 4]);
+            for byte in character.encode_utf8(&mut *bytes).bytes() {
+                self.inner.feed(byte, at, emit);
+            }
+        }
+    }
+
+    /// Whether the terminal has turned out to be in `win32-input-mode`.
+    pub fn has_seen_win32(&self) -> bool {
+        self.records.is_some()
+    }
+}
+
+/// Tells escape sequences from text.
+struct Splitter {
+    state: State,
+    parameters: Zeroizing<Vec<u8>>,
+}
+
+impl Default for Splitter {
+    fn default() -> Self {
+        Self {
+            state: State::Ground,
+            parameters: Zeroizing::new(Vec::with_capacity(MAX_PARAMETERS)),
+        }
+    }
+}
+
+impl Splitter {
+    /// Emits the events that `byte` completes, or returns the record that it does.
+    fn feed(&mut self, byte: u8, at: f64, emit: &mut impl FnMut(Event)) -> Option<Record> {
         let mut press = |input| emit(Event::Press(input, None));
         match (std::mem::replace(&mut self.state, State::Ground), byte) {
             (_, ESC) => self.state = State::Escape(at),
@@ -120,12 +152,11 @@ impl Parser {
                 }
                 self.state = State::Csi;
             }
-            (State::Csi, _) => {
-                if self.parameters.len() < MAX_PARAMETERS {
-                    Sequence(&self.parameters).finish(byte, emit);
-                }
-            }
+            (State::Csi, _) if self.parameters.len() == MAX_PARAMETERS => {}
+            (State::Csi, b'_') => return Some(Sequence(&self.parameters).record()),
+            (State::Csi, _) => Sequence(&self.parameters).finish(byte, emit),
         }
+        None
     }
 }
 
@@ -139,6 +170,16 @@ impl Sequence<'_> {
             ([b'?', ..], b'c') => emit(Event::Attributes),
             ([b'<'..=b'?', ..], _) => {}
             _ => self.key(last, emit),
+        }
+    }
+
+    fn record(&self) -> Record {
+        let field = |index| self.get(index, 0).unwrap_or(0);
+        Record {
+            key: field(0),
+            unit: field(2),
+            is_down: field(3) != 0,
+            modifiers: field(4),
         }
     }
 
@@ -173,10 +214,7 @@ impl Sequence<'_> {
         let mut text = text.filter(|typed| !typed.is_control()).peekable();
         let implied = text.peek().is_none().then(|| self.implied(code)).flatten();
         for typed in text.chain(implied) {
-            let mut bytes = Zeroizing::new([0; 4]);
-            for byte in typed.encode_utf8(&mut *bytes).bytes() {
-                press(Input::Byte(byte));
-            }
+            press_character(typed, &mut press);
         }
     }
 
@@ -215,6 +253,11 @@ impl Sequence<'_> {
             _ => None,
         }
     }
+}
+
+pub(crate) fn press_character(character: char, press: &mut impl FnMut(Input)) {
+    let mut bytes = Zeroizing::new([0; 4]);
+    (character.encode_utf8(&mut *bytes).bytes()).for_each(|byte| press(Input::Byte(byte)));
 }
 
 fn number(digits: &[u8]) -> Option<u32> {

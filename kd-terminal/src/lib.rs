@@ -8,6 +8,7 @@
 pub mod editor;
 #[cfg_attr(not(target_os = "linux"), path = "no_evdev.rs")]
 mod evdev;
+pub mod gap;
 mod keyboard;
 pub mod keys;
 #[cfg(test)]
@@ -17,7 +18,9 @@ mod signals;
 mod terminal;
 mod timeline;
 mod tty;
+mod turn;
 pub mod view;
+mod win32;
 
 pub use terminal::{Options, Terminal};
-pub use tty::NoTerminal;
+pub use tty::{NoTerminal, is_in_foreground};

@@ -13,6 +13,7 @@ use crate::keyboard::{Keyboard, Timed};
 use crate::keys::Event;
 use crate::signals::{HeldSignals, Pending};
 use crate::tty::{NoTerminal, Tty, now};
+use crate::turn::Turn;
 use crate::view::{View, printable};
 
 /// Seconds between looks at the pending signals and the screen's size. Keys wake us at once.
@@ -37,8 +38,10 @@ pub struct Options {
 ///
 /// Signals that would end the process wait until drop. Drop it on the thread that opened it.
 pub struct Terminal {
-    // Fields drop in this order: the terminal is restored before any signal is let through.
+    // Fields drop in this order: the terminal is restored before the next prompt has its turn,
+    // and before any signal is let through.
     keyboard: Option<Keyboard>,
+    turn: Option<Turn>,
     signals: Option<HeldSignals>,
     tty: Tty,
     options: Options,
@@ -68,10 +71,12 @@ impl From<Unanswered> for Stop {
 }
 
 impl Terminal {
-    /// Takes over `/dev/tty`. A background job stops here until it is brought to the foreground.
+    /// Takes over `/dev/tty`. A background job stops here until it is brought to the foreground,
+    /// and the second prompt of a pipeline waits here for the first.
     pub fn open(options: Options) -> Result<Self, NoTerminal> {
         let mut terminal = Self {
             keyboard: None,
+            turn: None,
             signals: None,
             tty: Tty::open()?,
             options,
@@ -80,13 +85,13 @@ impl Terminal {
         Ok(terminal)
     }
 
-    /// Asks `question` with `lead` just before its label, on the same line.
-    pub fn ask_after(&mut self, lead: &str, question: Question<'_>) -> Result<Answer, Unanswered> {
+    /// Asks `question` with `label` in place of its own.
+    pub fn ask_as(&mut self, label: &str, question: Question<'_>) -> Result<Answer, Unanswered> {
         let echo = match question {
             Question::Fix(text) => Echo::Challenge(text),
             _ => Echo::Hidden,
         };
-        self.converse(&[lead, question.label()].concat(), echo)
+        self.converse(label, echo)
     }
 
     /// Asks for a line that is none of ours, such as a passphrase. With `echo` it is shown.
@@ -95,8 +100,17 @@ impl Terminal {
         Ok(self.converse(label, echo)?.text)
     }
 
+    /// Hands the terminal back with echo off, for a prompt that another process is about to ask.
+    /// Some process must [watch](crate::gap::watch) the gap.
+    pub fn leave_gap(mut self) {
+        self.keyboard.iter_mut().for_each(Keyboard::leave_gap);
+    }
+
     /// Takes the terminal over, unless we still have it.
     fn prompt(&mut self) -> Result<Prompt<'_>, NoTerminal> {
+        if self.turn.is_none() {
+            self.turn = Some(Turn::wait(self.tty.try_clone()?));
+        }
         let signals = match &mut self.signals {
             Some(signals) => signals,
             vacant => {
@@ -134,6 +148,7 @@ impl Terminal {
                 // To the whole job, as the terminal would have, but now that it is restored.
                 let _ = killpg(getpgrp(), signal);
             }
+            self.turn = None;
             match stop {
                 // The process stops here, and the prompt starts again after `fg`.
                 Stop::Pause | Stop::Key(Signal::SIGTSTP) => self.signals = None,
@@ -147,7 +162,7 @@ impl Terminal {
 impl Console for Terminal {
     fn ask(&mut self, notice: Option<&str>, question: Question<'_>) -> Result<Answer, Unanswered> {
         let lead = notice.map(|notice| format!("{notice}\n"));
-        self.ask_after(&lead.unwrap_or_default(), question)
+        self.ask_as(&(lead.unwrap_or_default() + question.label()), question)
     }
 
     fn tell(&mut self, message: &str) {

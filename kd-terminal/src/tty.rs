@@ -11,6 +11,8 @@ use nix::sys::termios::{self, FlowArg, FlushArg, InputFlags, LocalFlags, SetArg,
 use nix::time::{ClockId, clock_gettime};
 use nix::unistd::{getpgrp, tcgetpgrp};
 
+use crate::gap;
+
 /// A terminal that takes no output for this many seconds is given up on.
 const WRITE_WAIT: f64 = 2.0;
 
@@ -38,6 +40,11 @@ impl From<nix::Error> for NoTerminal {
 pub fn now() -> f64 {
     let time = clock_gettime(ClockId::CLOCK_MONOTONIC).map(std::time::Duration::from);
     time.unwrap_or_default().as_secs_f64()
+}
+
+/// Whether this process has a terminal, and may read it now.
+pub fn is_in_foreground() -> bool {
+    Tty::open().is_ok_and(|tty| tty.is_foreground())
 }
 
 /// `/dev/tty`, opened without blocking.
@@ -162,7 +169,8 @@ impl RawMode {
     pub fn enter(tty: Tty) -> nix::Result<Self> {
         use LocalFlags as L;
 
-        let previous = termios::tcgetattr(&tty)?;
+        let found = termios::tcgetattr(&tty)?;
+        let previous = gap::closed(&found).unwrap_or(found);
         let mut raw = previous.clone();
         raw.local_flags -= L::ECHO | L::ECHONL | L::ICANON | L::ISIG | L::IEXTEN;
         raw.input_flags -= InputFlags::ISTRIP;
@@ -174,6 +182,11 @@ impl RawMode {
             previous,
             raw: raw.local_flags,
         })
+    }
+
+    /// Leaves echo off on drop.
+    pub fn leave_gap(&mut self) {
+        self.previous = gap::opened(&self.previous);
     }
 
     /// The signal that the terminal would have sent for `byte`.

@@ -241,3 +241,46 @@ proptest! {
         prop_assert_eq!(squeeze(&terminal.screen().contents()), "Fix:");
     }
 }
+
+/// A key of Windows Terminal going down, with its virtual-key code, its character and modifiers.
+fn down(key: u32, unit: u32, modifiers: u32) -> String {
+    format!("\x1b[{key};0;{unit};1;{modifiers};1_")
+}
+
+fn up(key: u32, unit: u32) -> String {
+    format!("\x1b[{key};0;{unit};0;0;1_")
+}
+
+#[test]
+fn windows_terminal_types_what_a_plain_terminal_would() {
+    let keyless = |text: &str| {
+        text.encode_utf16()
+            .map(|it| down(0, it.into(), 0))
+            .collect()
+    };
+    let same: [(&str, String); 12] = [
+        (
+            "A",
+            down(16, 0, 16) + &down(65, 65, 16) + &up(16, 0) + &up(65, 97),
+        ),
+        ("aa", down(65, 97, 0).repeat(2)),
+        ("@", down(81, 64, 9)),
+        ("é", down(18, 0, 2) + &down(97, 0, 2) + &up(18, 233)),
+        ("𝄞", down(231, 0xd834, 0) + &down(231, 0xdd1e, 0)),
+        ("\x7f", down(8, 8, 0)),
+        ("\x15", down(85, 21, 8)),
+        ("\x1b[D\x1b[3~", down(37, 0, 256) + &down(46, 0, 256)),
+        ("\x1ba", down(65, 97, 2)),
+        ("\x1b[A", down(27, 27, 0) + &down(38, 0, 256)),
+        ("pasted 港", keyless("pasted 港")),
+        ("\x1b[?61;4c", keyless("\x1b[?61;4c")),
+    ];
+    let text = |keys: &str| {
+        let mut editor = Editor::challenge("xy", 0.0).unwrap();
+        feed(&mut editor, steadily([keys]));
+        editor.text().to_vec()
+    };
+    for (plain, records) in same {
+        assert_eq!(text(&records), text(plain), "{plain:?}");
+    }
+}

@@ -6,6 +6,8 @@
 use std::fs;
 use std::io::{self, IsTerminal};
 
+use crate::sudo::Invocation;
+
 /// The ways in which timing may come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reach {
@@ -29,12 +31,20 @@ const PIPED: Reach = Reach {
 };
 
 /// `tty` is `PAM_TTY`.
-pub fn reach(service: &str, tty: Option<&str>) -> Reach {
-    match service {
-        // These two read /dev/tty even inside a pipe.
-        _ if service.starts_with("sudo") => {
-            sudo(&fs::read("/proc/self/cmdline").unwrap_or_default())
+pub fn reach(service: &str, tty: Option<&str>, sudo: Option<&Invocation>) -> Reach {
+    // sudo and doas read /dev/tty even inside a pipe.
+    match sudo {
+        Some(sudo) if sudo.is_scripted => return PIPED,
+        Some(sudo) => {
+            return Reach {
+                terminal: !sudo.askpass,
+                askpass: true,
+                ..NEITHER
+            };
         }
+        None => {}
+    }
+    match service {
         "doas" => Reach {
             terminal: true,
             ..NEITHER
@@ -45,7 +55,7 @@ pub fn reach(service: &str, tty: Option<&str>) -> Reach {
         },
         // Its standard input is an agent, with a person behind it.
         "polkit-1" => Reach {
-            terminal: io::stdin().is_terminal(),
+            terminal: io::stdin().is_terminal() || agent_is_textual(),
             ..NEITHER
         },
         // An sshd started by hand has a terminal, and it is the administrator's.
@@ -65,62 +75,11 @@ pub fn reach(service: &str, tty: Option<&str>) -> Reach {
     }
 }
 
-/// Reads sudo's options, which end at the command.
-fn sudo(command_line: &[u8]) -> Reach {
-    const SHORT_WITH_VALUE: &[u8] = b"aCcDghpRrTtUu";
-    const LONG_WITH_VALUE: [&str; 13] = [
-        "auth-type",
-        "close-from",
-        "login-class",
-        "chdir",
-        "group",
-        "host",
-        "prompt",
-        "chroot",
-        "role",
-        "command-timeout",
-        "type",
-        "other-user",
-        "user",
-    ];
-
-    let mut reach = Reach {
-        terminal: true,
-        askpass: true,
-        ..NEITHER
-    };
-    let mut words = command_line.split(|&byte| byte == 0).skip(1);
-    while let Some(word) = words.next() {
-        let takes_next = match word {
-            b"--" => break,
-            [b'-', b'-', name @ ..] => {
-                // Long options may be cut short.
-                let is = |option: &str| option.as_bytes().starts_with(name);
-                if is("stdin") || is("non-interactive") {
-                    return PIPED;
-                }
-                reach.terminal &= !is("askpass");
-                name != b"login" && LONG_WITH_VALUE.into_iter().any(is)
-            }
-            [b'-', letters @ ..] => {
-                let flags = letters
-                    .iter()
-                    .take_while(|letter| !SHORT_WITH_VALUE.contains(letter))
-                    .count();
-                if letters[..flags].iter().any(|letter| b"Sn".contains(letter)) {
-                    return PIPED;
-                }
-                reach.terminal &= !letters[..flags].contains(&b'A');
-                flags + 1 == letters.len()
-            }
-            assignment if assignment.contains(&b'=') => false,
-            _command => break,
-        };
-        if takes_next {
-            words.next();
-        }
-    }
-    reach
+/// Whether polkit's helper was started by one of the agents that ask at a terminal. A desktop's
+/// agent may have a terminal too, which nobody is looking at.
+fn agent_is_textual() -> bool {
+    let agent = fs::read(format!("/proc/{}/comm", nix::unistd::getppid())).unwrap_or_default();
+    matches!(agent.trim_ascii_end(), b"pkexec" | b"pkttyagent")
 }
 
 #[cfg(test)]
@@ -128,47 +87,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_sudos_own_options_count() {
-        let reach = |line: &str| sudo(line.replace(' ', "\0").as_bytes());
-        for line in [
-            "sudo -S id",
-            "sudo -kS id",
-            "sudo -u root -S id",
-            "sudo A=1 --std id",
-            "sudo --login -n id",
-            "sudo --user root -HSp x id",
-        ] {
-            assert_eq!(reach(line), PIPED, "{line}");
-        }
-        for line in [
-            "sudo -A id",
-            "sudo -uroot --askpass id",
-            "sudo --user=root -kA id",
-        ] {
-            assert_eq!(
-                reach(line),
-                Reach {
-                    askpass: true,
-                    ..NEITHER
-                },
-                "{line}"
-            );
-        }
-        for line in [
-            "sudo ls -S",
-            "sudo -- -S",
-            "sudo -uSam id",
-            "sudo -p -S id",
-            "sudo --prompt -A id",
-            "",
-        ] {
-            assert!(reach(line).terminal, "{line}");
-        }
-    }
-
-    #[test]
     fn sshd_never_uses_the_servers_terminal() {
-        assert!(!reach("sshd", None).terminal);
-        assert!(!reach("other", Some("ssh")).terminal);
+        assert!(!reach("sshd", None, None).terminal);
+        assert!(!reach("other", Some("ssh"), None).terminal);
     }
 }

@@ -8,7 +8,7 @@ use kd_core::random;
 use kd_core::secret::Secret;
 use pam::constants::PamMessageStyle;
 use pam::conv::Conv;
-use pam::items::{AuthTok, Item, RHost, Service, Tty, User};
+use pam::items::{AuthTok, Item, RHost, RUser, Service, Tty, User};
 use pam::module::{PamHandle, PamResult};
 use pam::secret::SecretBytes;
 use zeroize::Zeroizing;
@@ -79,6 +79,11 @@ impl Handle<'_> {
 
     pub fn remote_host(&self) -> Option<String> {
         text(self.0.borrow().get_item::<RHost>().ok()?.map(|item| item.0))
+    }
+
+    /// Who is asking.
+    pub fn remote_user(&self) -> Option<String> {
+        text(self.0.borrow().get_item::<RUser>().ok()?.map(|item| item.0))
     }
 
     /// The user's name, asked for if the program has not set it. `None` for a name that is not

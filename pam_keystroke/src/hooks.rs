@@ -1,5 +1,6 @@
 //! What each PAM stage does.
 
+use std::cell::Cell;
 use std::ffi::CStr;
 use std::time::Duration;
 
@@ -9,16 +10,18 @@ use kd_core::console::Console;
 use kd_core::ledger::Files;
 use kd_core::login::{Host, Level, Login, Outcome, Sitting};
 use kd_terminal::{Options, Terminal};
-use pam::constants::PAM_ERROR_MSG;
 use pam::constants::PamResultCode::{
     self, PAM_AUTH_ERR, PAM_AUTHTOK_DISABLE_AGING, PAM_CONV_ERR, PAM_IGNORE,
 };
+use pam::constants::{PAM_ERROR_MSG, PAM_TEXT_INFO};
 
+use crate::at_terminal::AtTerminal;
 use crate::caller::{self, Reach};
 use crate::conversation::Conversation;
 use crate::handle::{Accepted, Carried, Gate, Handle};
 use crate::limits::FileSizeLimit;
 use crate::standard_input::StandardInput;
+use crate::sudo::{self, Invocation};
 
 /// The module as one line of a stack sets it up.
 struct Module<'a, 'h> {
@@ -26,6 +29,8 @@ struct Module<'a, 'h> {
     service: String,
     config: Config,
     store: Files,
+    /// Whether the dialogue was on the terminal, where sudo would have asked.
+    took_sudos_prompt: Cell<bool>,
 }
 
 /// The `auth` stage. Two arguments make its line one of those around the site's own factor.
@@ -103,6 +108,9 @@ fn check(handle: &Handle<'_>, arguments: Vec<String>, carried: &mut Carried) -> 
             PAM_IGNORE
         }
         Some(Outcome::Abort) => {
+            if module.took_sudos_prompt.get() {
+                sudo::give_up(handle);
+            }
             carried.gate = Gate::End;
             PAM_CONV_ERR
         }
@@ -117,9 +125,14 @@ pub fn confirm(handle: &Handle<'_>) {
     };
     let module = Module::new(handle, &accepted.arguments);
     let notices = module.with_login(&accepted.user, |login| login.confirm(&accepted.pending));
+    // An error stays out of pipes. polkit has no pipe, and would put "Error:" before it.
+    let style = match &*module.service {
+        "polkit-1" => PAM_TEXT_INFO,
+        _ => PAM_ERROR_MSG,
+    };
     for notice in notices.unwrap_or_default() {
-        // Despite PAM_SILENT, which sudo always sets; and as an error, which stays out of pipes.
-        handle.converse(PAM_ERROR_MSG, &notice);
+        // Despite PAM_SILENT, which sudo always sets.
+        handle.converse(style, &notice);
     }
 }
 
@@ -152,6 +165,7 @@ impl<'a, 'h> Module<'a, 'h> {
             service,
             config,
             store,
+            took_sudos_prompt: Cell::new(false),
         }
     }
 
@@ -196,36 +210,41 @@ impl<'a, 'h> Module<'a, 'h> {
 
 impl Host for Module<'_, '_> {
     fn console(&self) -> (Box<dyn Console + '_>, bool) {
+        let sudo = self.service.starts_with("sudo").then(Invocation::current);
         let Reach {
             terminal,
             askpass,
             standard_input,
-        } = caller::reach(&self.service, self.handle.terminal().as_deref());
+        } = caller::reach(
+            &self.service,
+            self.handle.terminal().as_deref(),
+            sudo.as_ref(),
+        );
         let options = Options {
             timeout: self.config.timeout,
             local: self.handle.remote_host().is_none(),
         };
+        let user = self.handle.user().ok().flatten().unwrap_or_default();
+        let password_prompt = sudo.map(|sudo| sudo.prompt(self.handle, &user));
         if let Some(Ok(terminal)) = terminal.then(|| Terminal::open(options)) {
-            return (Box::new(terminal), true);
+            self.took_sudos_prompt.set(password_prompt.is_some());
+            let console = AtTerminal {
+                terminal,
+                password_prompt,
+                reprieve: (self.service == "login").then_some(options.timeout),
+            };
+            return (Box::new(console), true);
         }
-        let conversation = Conversation {
-            handle: self.handle,
-            askpass,
-            is_plain: !askpass,
-        };
+        let conversation = Conversation::new(self.handle, askpass, password_prompt);
         match standard_input {
             true => (Box::new(StandardInput::new(conversation, options)), false),
             false => (Box::new(conversation), askpass),
         }
     }
 
-    /// Their defaults: `LOGIN_TIMEOUT` and `LoginGraceTime`.
+    /// The default `LoginGraceTime`.
     fn time_limit(&self) -> Option<Duration> {
-        match &*self.service {
-            "login" => Some(Duration::from_secs(60)),
-            "sshd" => Some(Duration::from_secs(120)),
-            _ => None,
-        }
+        (self.service == "sshd").then_some(Duration::from_secs(120))
     }
 
     fn log(&self, level: Level, message: &str) {

@@ -4,12 +4,14 @@
 
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod at_terminal;
 mod caller;
 mod conversation;
 mod handle;
 mod hooks;
 mod limits;
 mod standard_input;
+mod sudo;
 
 use std::cell::RefCell;
 use std::ffi::CStr;

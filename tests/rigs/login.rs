@@ -24,7 +24,8 @@ fn sit(rig: &mut dyn Rig, typist: &mut Typist, command: &str) -> bool {
         screen = rig.wait(&|screen| {
             let line = last_line(screen);
             let whole = ["Password:", "Code word:", "[y/N]"].map(|end| line.ends_with(end));
-            let partial = ["letters: ", "[exit "].map(|part| line.contains(part));
+            let partial =
+                ["letters: ", "[exit ", "[sudo] password for"].map(|part| line.contains(part));
             // Its Enter may have scrolled the screen.
             let is_new = !answered.trim().ends_with(screen.trim());
             is_new && (whole.contains(&true) || partial.contains(&true))
@@ -37,6 +38,7 @@ fn sit(rig: &mut dyn Rig, typist: &mut Typist, command: &str) -> bool {
         };
         let fingers = Fingers::default();
         let fingers = match &last_line(&screen)[..] {
+            sudo if sudo.starts_with("[sudo] password for") => line(fingers, PASSWORD),
             "Password:" => line(fingers, PASSWORD),
             "Code word:" => line(fingers, CODE_WORD),
             more if more.ends_with("[y/N]") => fingers.tap(ENTER),

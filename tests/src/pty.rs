@@ -2,6 +2,7 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, PipeWriter, Read, Write};
+use std::ops::Range;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use kd_core::dialogue::ONCE_MORE;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::termios::{Termios, tcgetattr};
 
+use crate::attempt::PASSWORD;
 use crate::ioctl::{number, set_size, unlock};
 use crate::sandbox::{Outcome, shell_as};
 use crate::{Attempt, PATIENCE, Sandbox, wait_for};
@@ -117,8 +119,8 @@ impl Pty {
     pub fn expect_any(&mut self, texts: &[&str]) -> (usize, String) {
         let (index, at) = self.locate(texts);
         let output = self.output();
-        let before = String::from_utf8_lossy(&output[self.seen..at]).into_owned();
-        self.seen = at + texts[index].len();
+        let before = String::from_utf8_lossy(&output[self.seen..at.start]).into_owned();
+        self.seen = at.end;
         (index, before)
     }
 
@@ -129,7 +131,7 @@ impl Pty {
     }
 
     #[track_caller]
-    fn locate(&mut self, texts: &[&str]) -> (usize, usize) {
+    fn locate(&mut self, texts: &[&str]) -> (usize, Range<usize>) {
         self.type_further_rounds(texts);
         let found = self.first_of(texts);
         found.unwrap_or_else(|| panic!("the terminal never showed any of {texts:?}"))
@@ -148,16 +150,16 @@ impl Pty {
     }
 
     /// The index and the place of the first of `texts` to appear.
-    fn first_of(&self, texts: &[&str]) -> Option<(usize, usize)> {
+    fn first_of(&self, texts: &[&str]) -> Option<(usize, Range<usize>)> {
         let mut found = None;
         self.wait_until(PATIENCE, |screen| {
             let unseen = &screen.output[self.seen..];
             let places = texts.iter().enumerate();
-            let places = places.filter_map(|(i, text)| Some((find(unseen, text.as_bytes())?, i)));
-            found = places.min();
+            let places = places.filter_map(|(i, text)| Some((place(unseen, text)?, i)));
+            found = places.min_by_key(|(at, _)| at.start);
             found.is_some()
         });
-        found.map(|(at, index)| (index, self.seen + at))
+        found.map(|(at, index)| (index, self.seen + at.start..self.seen + at.end))
     }
 
     fn wait_until(&self, limit: Duration, mut ready: impl FnMut(&Screen) -> bool) {
@@ -290,6 +292,16 @@ fn open(path: &Path) -> File {
     let mut options = OpenOptions::new();
     options.read(true).write(true).custom_flags(libc::O_NOCTTY);
     options.open(path).unwrap()
+}
+
+/// Where `text` first shows. [`PASSWORD`] also stands for sudo's way of asking.
+fn place(output: &[u8], text: &str) -> Option<Range<usize>> {
+    let literal = find(output, text.as_bytes()).map(|at| at..at + text.len());
+    let sudos = (text == PASSWORD).then(|| {
+        let at = find(output, b"[sudo] password for ")?;
+        Some(at..at + find(&output[at..], b": ")? + 2)
+    });
+    (literal.into_iter().chain(sudos.flatten())).min_by_key(|at| at.start)
 }
 
 /// Where `needle` first occurs in `haystack`.

@@ -6,7 +6,7 @@ use std::thread;
 use kd_core::time::Stamp;
 use kd_tests::attempt::{CODE_WORD, PASSWORD};
 use kd_tests::sandbox::Outcome;
-use kd_tests::{Cast, OWNER, Pty, Sandbox, Scene, wait_for};
+use kd_tests::{Cast, OWNER, Pty, Sandbox, Scene, undisturbed, wait_for};
 use nix::sys::termios::LocalFlags;
 use serde_json::Value;
 
@@ -111,9 +111,7 @@ fn ssh_clients_need_the_password_the_code_word_and_a_code() {
     }
 }
 
-#[test]
-#[ignore = "needs the sandbox"]
-fn sudo_su_and_pkexec_need_the_password_the_code_word_and_a_code() {
+fn with_polkit() -> Scene {
     let scene = Scene::on(phone::sandbox(), Cast::usual());
     scene.sandbox.write(
         "/etc/polkit-1/rules.d/00-self.rules",
@@ -122,10 +120,6 @@ fn sudo_su_and_pkexec_need_the_password_the_code_word_and_a_code() {
     scene.sandbox.sh("mkdir /run/dbus
         dbus-daemon --system
         /usr/lib/polkit-1/polkitd --no-debug &");
-    scene.sandbox.write(
-        "/etc/sudoers.d/prompt",
-        "Defaults passprompt=\"Password: \"\n",
-    );
     wait_for("polkitd", || {
         scene
             .sandbox
@@ -133,14 +127,43 @@ fn sudo_su_and_pkexec_need_the_password_the_code_word_and_a_code() {
             .contains("Acquired the name")
             .then_some(())
     });
+    scene
+}
+
+/// Runs `pkexec id` with `agent` asking for it.
+fn pkexec_with(agent: &str) -> String {
+    format!("mkfifo ready$$; {agent} --process $$ --notify-fd 3 3>ready$$ & cat ready$$; pkexec id")
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn pkexec_at_a_terminal_times_the_keys() {
+    undisturbed(|| {
+        let scene = with_polkit();
+        for (command, attempt, end) in [
+            (pkexec_with("pkttyagent"), scene.cast.owner(), ENTERED),
+            // Without logind, polkit takes nobody's word from pkexec's built-in agent.
+            ("pkexec id; echo".into(), scene.cast.impostor(), "FAILED"),
+        ] {
+            let mut pty = Pty::spawn(&scene.sandbox, OWNER, &command);
+            pty.log_in(&attempt);
+            pty.expect(end);
+        }
+        assert_eq!(scene.verdicts(), ["accepted: rhythm", "refused: rhythm"]);
+    });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn sudo_su_and_pkexec_need_the_password_the_code_word_and_a_code() {
+    let scene = with_polkit();
+    // Under another name it stands for a desktop's agent, whose terminal is not to be read.
+    (scene.sandbox).sh("cp /usr/bin/pkttyagent /usr/bin/not-pkttyagent");
     for (user, command) in [
         (OWNER, "sudo -kS id"),
         (OWNER, "cat | { sudo -kS id; echo ended; }"),
         ("nobody", "cat | { su owner -c id; echo ended; }"),
-        (
-            OWNER,
-            "mkfifo ready$$; pkttyagent --process $$ --notify-fd 3 3>ready$$ & cat ready$$; pkexec id",
-        ),
+        (OWNER, &pkexec_with("not-pkttyagent")),
     ] {
         needs_all_three(&scene, user, command);
     }

@@ -1,6 +1,6 @@
 //! Typing that does not pass must look the same with any password, or it would confirm a stolen one.
 
-use kd_tests::attempt::FIX;
+use kd_tests::attempt::{FIX, PASSWORD};
 use kd_tests::host::AUTH_ERR;
 use kd_tests::{Attempt, Cast, Door, Host, OWNER, Sandbox, Scene, undisturbed};
 
@@ -94,7 +94,7 @@ fn shows_the_same(door: Door) {
             let code = match door {
                 Door::Su | Door::Doas => pty.finish().code,
                 Door::Login => pty.peek(&["login: "]) as i32,
-                Door::Sudo | Door::SudoRs => pty.peek(&["Password: "]) as i32,
+                Door::Sudo | Door::SudoRs => pty.peek(&[PASSWORD]) as i32,
             };
             // The line of the challenge differs by chance; it is erased.
             let output = String::from_utf8(pty.output()).unwrap();

@@ -26,6 +26,7 @@ mod locked_out;
 mod lockout;
 mod login;
 mod lookalike;
+mod manners;
 mod models;
 mod packages;
 mod parallel;

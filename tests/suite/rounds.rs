@@ -50,10 +50,10 @@ fn a_doubtful_round_is_no_failure_and_needs_no_new_prompt() {
 
         // Spelt out, since an installed kd-askpass knows no others.
         let expected = [
-            "[kd1] Password: ",
+            &format!("{} \n[kd1] Password: ", kd_core::reply::INTRODUCTION),
             "[kd1] Code word: ",
             "[kd1] Fix the swapped letters: ",
-            "Once more, please.\n[kd1] Password: ",
+            "Once more, please. \n[kd1] Password: ",
             "[kd1] Code word: ",
         ];
         assert_eq!(host.messages().len(), expected.len());

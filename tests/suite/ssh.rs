@@ -1,6 +1,8 @@
 //! Real ssh and scp against a real sshd on the sandbox's loopback, with the shipped examples.
 
-use kd_tests::attempt::PASSWORD;
+use kd_core::dialogue::RECOVERY_HINT;
+use kd_core::reply::INTRODUCTION;
+use kd_tests::attempt::{CODE_WORD, PASSWORD};
 use kd_tests::{Attempt, Cast, OWNER, PLAIN_PASSWORD, Pty, Sandbox, Scene, undisturbed};
 
 use crate::invitation::GUEST;
@@ -60,7 +62,9 @@ fn ssh_admits_only_the_owner() {
         let scene = serve(Sandbox::bare(), "password-rhythm");
         assert!(enters(&scene, "", &scene.cast.owner()));
         assert_eq!(scene.enrollment().samples, scene.cast.enrollment.len() + 1);
-        assert!(!enters(&scene, "", &scene.cast.impostor()));
+        let mut pty = client(&scene, &format!("{HELPER} ssh owner@localhost"));
+        pty.log_in(&scene.cast.impostor());
+        assert!(!pty.got_shell() && pty.has_shown(RECOVERY_HINT));
         assert_eq!(scene.verdicts(), ["accepted: rhythm", "refused: rhythm"]);
         assert!(!enters(
             &scene,
@@ -126,11 +130,12 @@ fn scp_copies_only_for_the_owner() {
 fn a_plain_client_needs_a_recovery_code() {
     let scene = serve(Sandbox::bare(), "password-rhythm");
     let mut pty = client(&scene, "ssh owner@localhost");
+    pty.expect(INTRODUCTION);
     pty.expect(PASSWORD);
     pty.send_line(scene.cast.password());
     assert!(!pty.got_shell());
     assert!(
-        pty.has_shown("kd-askpass"),
+        pty.has_shown("ssh with kd-askpass"),
         "the refusal does not name the way in"
     );
     assert_eq!(scene.refusals(), 0);
@@ -280,4 +285,35 @@ fn the_helper_serves_sudo_too() {
                 .contains(r#"service="sudo" channel=askpass refused"#)
         );
     });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn giving_up_ends_ssh_uncounted_with_the_terminal_as_it_was() {
+    let scene = serve(Sandbox::bare(), "password-rhythm");
+    for (prompt, key) in [(PASSWORD, "\x03"), (CODE_WORD, "\x03"), (CODE_WORD, "\x04")] {
+        let mut pty = Pty::shell(&scene.sandbox, CLIENT);
+        let before = pty.termios();
+        pty.send_line(format!(
+            "{HELPER} ssh -o NumberOfPasswordPrompts=3 owner@localhost"
+        ));
+        pty.type_up_to(prompt, &scene.cast.owner());
+        pty.send(key);
+        assert_eq!(pty.prompt().code, 130);
+        assert_eq!(pty.termios(), before);
+        assert!(!pty.has_shown("kd1"));
+    }
+    assert!(scene.verdicts().is_empty());
+    assert!(!scene.sandbox.syslog().contains("authentication failure;"));
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn an_answer_too_long_for_sudo_is_explained() {
+    let scene = Scene::usual();
+    let sudo = "SUDO_ASKPASS=$(command -v kd-askpass) sudo -A id";
+    let mut pty = Pty::spawn(&scene.sandbox, OWNER, sudo);
+    pty.expect(PASSWORD);
+    pty.send_line("a".repeat(200));
+    assert!(pty.finish().text.contains("64 through sudo -A"));
 }

@@ -10,7 +10,7 @@ use crate::running::Test;
 use crate::scoring::Evidence;
 use crate::time::{DAY, Stamp};
 
-/// The most rounds in one call, since `login` ends itself after a minute.
+/// The most rounds in one call, which leaves time for a step-up before sshd hangs up.
 pub const ROUNDS_PER_CALL: usize = 3;
 
 /// After this many wrong code words in a day, a wrong one looks like a right one.

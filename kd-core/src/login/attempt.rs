@@ -81,6 +81,9 @@ impl<'a> Attempt<'a> {
     pub fn converse(&mut self, dialogue: &mut Dialogue<'_>) -> Result<Earned, Stop> {
         self.begin()?;
         loop {
+            if self.code_word_is_certain() {
+                dialogue.foretell_code_word();
+            }
             let rhythm = match self.ask_password(dialogue)? {
                 First::Code(code, is_timed) => return self.redeem(dialogue, code, is_timed),
                 First::Untimed(why) => return self.without_timing(dialogue, why),
@@ -158,6 +161,14 @@ impl<'a> Attempt<'a> {
             }
             first => first,
         }
+    }
+
+    /// Whether nothing can end the call between a typed password and the code word.
+    fn code_word_is_certain(&self) -> bool {
+        !self.login.audits()
+            && !self.login.config.require_releases
+            && self.check_that_rounds_can_help().is_ok()
+            && self.password_suffices().is_none()
     }
 
     fn check_that_rounds_can_help(&self) -> Result<(), Stop> {

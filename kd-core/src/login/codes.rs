@@ -34,9 +34,16 @@ impl Attempt<'_> {
         }
         // Each has the word "password", at which sshpass gives up. It would wait at any other prompt.
         dialogue.notice = Some(match why {
-            Stop::WrongCode => format!("{why}\nPress Enter to leave. If that was only your password, go on."),
-            Stop::NoTiming => "No key timing came with the password, so your code word and a second factor are needed.".into(),
-            _ => "The typing of that password cannot be judged, so your code word and a second factor are needed.".into(),
+            Stop::WrongCode => format!(
+                "{why}\nPress Enter to leave. Or, if that was your password alone, give your code word."
+            ),
+            Stop::NoTiming => {
+                "No key timing came with the password, so give your code word and second factor."
+                    .into()
+            }
+            _ => {
+                "That password could not be timed, so give your code word and second factor.".into()
+            }
         });
         let asked = self.ask_code_word(dialogue, Given::WrongUntimedCodeWord, |_, line| {
             let length = String::from_utf8_lossy(&line.text).chars().count();
@@ -127,7 +134,7 @@ impl Attempt<'_> {
                     && person.state(now) == State::Learning
                     && person.open_invitation(now).is_none() =>
             {
-                dialogue.tell("Your enrollment is not finished. To leave it for now, press Enter three times.");
+                dialogue.tell("Your enrollment is not finished, so it goes on now.\nTo put it off, press Enter at each prompt.");
                 match self.gather(dialogue, &person, &code, is_timed) {
                     Err(stop) if stop.is_fumble() => None,
                     gathered => Some(gathered?),

@@ -48,7 +48,7 @@ impl Attempt<'_> {
             (_, None) if audits => Outcome::Ignore,
             (Ok(_), None) => Outcome::Refuse,
             (Err(stop), _) => {
-                message(&stop).inspect(|message| dialogue.tell(message));
+                dialogue.tell(&message(&stop));
                 // What a script sends after the password may be data for its command.
                 let may_be_data = dialogue.channel == Channel::Untimed
                     && matches!(stop, Stop::WrongCodeWord | Stop::NotSixDigits);
@@ -103,32 +103,35 @@ impl Attempt<'_> {
 }
 
 /// What the user is told. Never anything that depends on the password being right.
-fn message(stop: &Stop) -> Option<String> {
-    Some(match stop {
+fn message(stop: &Stop) -> String {
+    match stop {
         Stop::Refused(reason) => match reason {
             Reason::Authenticator => "That authenticator code is wrong, or has been used. Wait for the next one.",
             Reason::WrongCode => return message(&Stop::WrongCode),
-            Reason::SpentCode => "That code has been used already.",
+            Reason::SpentCode => "That code has been used already. Each one works only once.",
             Reason::ExpiredInvitation => "That invitation has expired. Ask an administrator for a new one.",
-            Reason::NotEnrolled => "This account must be enrolled for typing rhythm. Ask for an invitation.",
+            Reason::NotEnrolled => "Your typing must be enrolled before you can log in.\nAsk an administrator for an invitation.",
             Reason::NeedsInvitation => {
-                "Your enrollment is not finished. At the password prompt, type your invitation, a space and your \
-                 password.\nIf you no longer have the invitation, a recovery code gets you in the same way."
+                "Your enrollment is not finished.\n\
+                 At the first prompt, type your invitation, a space and your password.\n\
+                 If you no longer have the invitation, use a recovery code in its place."
             }
             Reason::Suspended => "This account is suspended. Ask an administrator.",
-            _ => return None,
+            // One text for all of these, since they can tell a right password from a wrong one.
+            _ => return format!("Your typing was not recognised.\n{RECOVERY_HINT}"),
         }
         .into(),
         Stop::NoTiming => format!(
-            "{stop}\nType at a terminal, use kd-askpass (ssh, sudo -A), or answer with a recovery code, a space and \
-             your password.\nWith an authenticator, any client works that can answer three prompts."
+            "{stop}\nUse sudo or su at a terminal, or ssh with kd-askpass.\n\
+             Other programs work if you have an authenticator and they show every prompt.\n{RECOVERY_HINT}"
         ),
-        Stop::NoReleases => format!("{stop}\nUse the console, or a terminal with the kitty keyboard protocol.\n{RECOVERY_HINT}"),
-        Stop::Fault(fault) if fault == DAMAGED => format!("This account's template is damaged.\n{RECOVERY_HINT}"),
-        Stop::Fault(_) => "The typing rhythm check failed. An administrator will find the cause in the system log.".into(),
-        Stop::Unanswered(why) => format!("No answer: {why}."),
+        Stop::NoReleases => format!("{stop}\nUse the console, kitty or Windows Terminal, and not tmux or screen.\n{RECOVERY_HINT}"),
+        Stop::Fault(fault) if fault == DAMAGED => format!("The record of your typing is damaged. Tell an administrator.\n{RECOVERY_HINT}"),
+        Stop::Fault(_) => "Your typing cannot be checked, because of a fault on this machine.\nTell an administrator. The cause is in the system log.".into(),
+        Stop::Unanswered(why) => format!("That could not be read: {why}."),
+        Stop::WrongCodeWord => format!("{stop}\n{RECOVERY_HINT}"),
         stop => stop.to_string(),
-    })
+    }
 }
 
 /// Whether the stack goes on as for a wrong password. What a script could cause does not, so that

@@ -137,8 +137,8 @@ impl Login<'_> {
                 .ledger
                 .outline(user)?
                 .is_some_and(|record| record.state(now) == State::Invited);
-            let reminder = "You are invited to enroll your typing. Next time, give the invitation code, a space and \
-                            your password at the first prompt.";
+            let reminder = "You are invited to enroll your typing.\n\
+                            Next time, type the invitation, a space and your password at the first prompt.";
             return Ok(is_open.then(|| reminder.into()).into_iter().collect());
         };
         let lessons = earned.lessons(self.config, now)?;
@@ -192,7 +192,7 @@ impl Login<'_> {
             let enrollment = record.enrollment(&draft.who).filter(|it| it.finished)?;
             let length = draft.longer_code_word(enrollment.strength.value, self.config)?;
             Some(format!(
-                "Your code word is too short to tell you from others well. Ask for a new invitation, and choose \
+                "Your code word is too short to tell you from others well.\nAsk for a new invitation, and choose \
                  one of {length} characters or more."
             ))
         }));
@@ -237,13 +237,16 @@ fn notices(record: &Record, person: &str, refusals: usize, has_gathered: bool) -
             "{count} attempts with your password were refused since your last login."
         )),
     }
+    if refusals > 0 {
+        notices.push("If that was not you, change your password.".into());
+    }
     let Some(person) = record.people.get(person) else {
         return notices;
     };
     match person.unfinished() {
         _ if !has_gathered => {}
         Some((_, enrollment)) => notices.push(format!(
-            "Your enrollment has {} of its {} rounds. To go on, give the same code again when you log in at a terminal.",
+            "Your enrollment has {} of its {} rounds.\nTo go on, give the same code again when you log in at a terminal.",
             enrollment.samples, enrollment.needed
         )),
         None => notices.push("Your typing is learned, and will be checked from now on.".into()),

@@ -23,7 +23,7 @@ use crate::account::Account;
 use crate::config::{Config, Mode};
 use crate::console::Console;
 use crate::decide::{Standing, Unasked, standing};
-use crate::dialogue::{Dialogue, RECOVERY_HINT, Stop};
+use crate::dialogue::{Dialogue, Stop};
 use crate::feed::{Entry, Kind};
 use crate::history::Reason;
 use crate::ledger::{Ledger, LedgerError};
@@ -67,7 +67,6 @@ pub trait Host {
 pub struct Sitting {
     /// Drawn at the first call, unless the program has a name for this login.
     id: Option<running::Sitting>,
-    has_asked: bool,
     /// The rounds so far, for another factor to vouch for.
     rounds: Vec<Kept>,
 }
@@ -144,8 +143,6 @@ impl Login<'_> {
 
         let (mut console, is_timed) = self.host.console();
         let mut dialogue = Dialogue::new(&mut *console, self.config.require_releases);
-        dialogue.notice =
-            std::mem::replace(&mut sitting.has_asked, true).then(|| RECOVERY_HINT.into());
         let mut attempt = Attempt::new(
             self,
             record.unwrap_or_else(|| Record::new(&self.account.name)),

@@ -52,10 +52,7 @@ impl Attempt<'_> {
             ..Typed::default()
         };
         let text = self.hashed_password()?;
-        let now = self.login.host.now();
-        if let Some(who) = decide::password_suffices(&self.record, &self.policy, now)
-            .filter(|_| self.call.rounds == 0)
-        {
+        if let Some(who) = self.password_suffices() {
             let opened = self.open(Some(&who), &text, None, &typed);
             let weight = self.keep(opened, typed, dialogue.channel);
             let answer = self.decide(Given::PasswordAlone(&who, weight))?;
@@ -88,6 +85,12 @@ impl Attempt<'_> {
             *self.tried.entry(who.person.clone()).or_default() += 1;
         }
         Ok((answer, code_word.owned()))
+    }
+
+    /// Whose password alone is to be judged in this round, if anyone's.
+    pub fn password_suffices(&self) -> Option<Who> {
+        decide::password_suffices(&self.record, &self.policy, self.login.host.now())
+            .filter(|_| self.call.rounds == 0)
     }
 
     /// Asks for the code word, of which `vet` takes what else is wanted. Each wrong one is counted,

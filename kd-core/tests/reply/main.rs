@@ -3,7 +3,7 @@
 mod invariants;
 
 use kd_core::console::{Channel, Question, Times, Unanswered};
-use kd_core::reply::{MAX_REPLY, Request, decode, encode, prompt};
+use kd_core::reply::{INTRODUCTION, Lead, MAX_REPLY, Request, decode, encode, prompt};
 use kd_core::sample::{Correction, Edit, Key, Rhythm, Stroke};
 use proptest::collection::vec;
 use proptest::option;
@@ -158,5 +158,49 @@ proptest! {
             let request = Request::parse(&sent).unwrap();
             prop_assert_eq!((request.lead, request.question()), ("(u@h) Again.\n", question));
         }
+    }
+}
+
+#[test]
+fn the_helper_shows_neither_the_tag_nor_what_explains_it() {
+    for (notice, own_prompt, label) in [
+        (INTRODUCTION, "", "(u@h) Password: "),
+        (INTRODUCTION, "password for u: ", "(u@h) password for u: "),
+        (INTRODUCTION, "key? ", "(u@h) key? Password: "),
+        ("Again.", "", "(u@h) Again.\nPassword: "),
+    ] {
+        let lead = Lead {
+            notice: Some(notice),
+            code_word_follows: false,
+            own_prompt,
+        };
+        let prompt = format!("(u@h) {}", lead.prompt(Question::Password));
+        assert_eq!(Request::parse(&prompt).unwrap().label(), label);
+    }
+}
+
+#[test]
+fn a_further_prompt_is_expected_only_if_foretold_and_after_a_typed_password() {
+    let typed = |text: &str| decode(&steady(text), Question::Password).unwrap();
+    let mut pasted = typed("a password");
+    if let Times::Text(rhythm) = &mut pasted.times {
+        rhythm.intervals.fill(None);
+    }
+    for (code_word_follows, answer, is_followed) in [
+        (true, typed("a password"), true),
+        (false, typed("a password"), false),
+        (true, pasted, false),
+        (true, typed("ABCD-EFGH-JKMN-PQRS-TVWX a password"), false),
+        (true, typed(&"a".repeat(200)), false),
+    ] {
+        let lead = Lead {
+            notice: Some(INTRODUCTION),
+            code_word_follows,
+            own_prompt: "two \nlines: ",
+        };
+        let prompt = lead.prompt(Question::Password);
+        let request = Request::parse(&prompt).unwrap();
+        assert_eq!(request.is_followed(&answer), is_followed);
+        assert!(request.reply(&answer).unwrap().len() <= SUDO_LIMIT);
     }
 }

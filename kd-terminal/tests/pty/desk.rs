@@ -42,6 +42,7 @@ pub struct Desk {
     pub delayed: Option<Vec<u8>>,
     /// How many sets of kitty flags are pushed.
     pub pushed: i32,
+    pub is_in_win32_mode: bool,
 }
 
 impl Desk {
@@ -66,7 +67,7 @@ impl Desk {
         // A job started in the background may have inherited these as ignored.
         let shell = (Command::new("env").args(["--default-signal", "setsid", "--ctty"]))
             .args(["dash", "-i"])
-            .env("PS1", "$?$ ")
+            .envs([("PS1", "$?$ "), ("TERM", "xterm")])
             .current_dir(&folder)
             .stdin(open(&name))
             .stdout(open(&name))
@@ -80,16 +81,21 @@ impl Desk {
             slave: open(&name),
             shell,
             folder,
-            screen: vt100::Parser::new(cells(24), cells(80), 0),
+            screen: Self::blank_screen(),
             output: Vec::new(),
             delayed: None,
             pushed: 0,
+            is_in_win32_mode: false,
         };
         desk.resize(80);
         desk.expect("0$ ");
         desk.send("ulimit -c 0; unset RUST_BACKTRACE; PS1='$?> '\n");
         desk.expect("0> ");
         desk
+    }
+
+    pub fn blank_screen() -> vt100::Parser {
+        vt100::Parser::new(cells(24), cells(80), 0)
     }
 
     /// Runs the probe, and waits for its first prompt to end in `shown`.
@@ -176,7 +182,7 @@ impl Desk {
     pub fn back_at_shell(&mut self, status: i32) -> Vec<Value> {
         self.expect(&format!("{status}> "));
         assert_eq!(tcgetattr(&self.slave).unwrap(), self.modes);
-        assert_eq!(self.pushed, 0);
+        assert_eq!((self.pushed, self.is_in_win32_mode), (0, false));
         self.send("echo cl''ean\n");
         self.expect("\nclean\n0> ");
         assert!(!self.shows("not found"), "input reached the shell");
@@ -211,6 +217,8 @@ impl Desk {
         for &byte in &bytes[..count] {
             self.output.push(byte);
             let wrote = |text: &str| self.output.ends_with(text.as_bytes());
+            self.is_in_win32_mode |= wrote("\x1b[?9001h");
+            self.is_in_win32_mode &= !wrote("\x1b[?9001l");
             if self.kind == Kind::Kitty {
                 self.pushed += i32::from(wrote("\x1b[>31u")) - i32::from(wrote("\x1b[<u"));
                 if wrote("\x1b[?u") {

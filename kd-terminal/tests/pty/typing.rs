@@ -143,3 +143,66 @@ fn closed_standard_streams_do_not_become_the_terminal() {
     assert_eq!(desk.back_at_shell(0)[0]["text"], "a");
     assert!(!desk.shows("stray"));
 }
+
+#[test]
+fn windows_terminal_gives_holds_and_a_held_enter_answers_once() {
+    let mut desk = Desk::asking(Kind::Plain, "password password");
+    assert!(desk.is_in_win32_mode);
+    let (a_down, a_up) = ("\x1b[65;30;97;1;0;1_", "\x1b[65;30;97;0;0;1_");
+    let (enter_down, enter_up) = ("\x1b[13;28;13;1;0;1_", "\x1b[13;28;13;0;0;1_");
+    desk.press(&[a_down, a_up, enter_down, enter_down, enter_up]);
+    desk.press(&[a_down, a_up, enter_down, enter_up]);
+    let answers = desk.back_at_shell(0);
+    assert_eq!([&answers[0]["text"], &answers[1]["text"]], ["a", "a"]);
+    assert_eq!(answers[0]["channel"], "win32");
+    assert!(seen(&answers[0]["times"]["holds"]).starts_with('+'));
+}
+
+#[test]
+fn a_terminal_that_restores_its_cursor_at_our_queries_keeps_its_place() {
+    let mut desk = Desk::new(Kind::Silent);
+    desk.send("echo ab''ove\n");
+    desk.expect("above\n0> ");
+    desk.start("password", "Password: ");
+    desk.send("a\r");
+    desk.back_at_shell(0);
+
+    let output = String::from_utf8(desk.output.clone()).unwrap();
+    let misread = ["\x1b[>31u", "\x1b[?u", "\x1b[<u"]
+        .iter()
+        .fold(output, |output, ours| output.replace(ours, "\x1b8"));
+    let mut old = Desk::blank_screen();
+    old.process(misread.as_bytes());
+    assert_eq!(old.screen().contents(), desk.screen.screen().contents());
+}
+
+#[test]
+fn a_dumb_terminal_gets_no_escape_sequences() {
+    let mut desk = Desk::new(Kind::Silent);
+    desk.send("export TERM=dumb\n");
+    desk.start("fix=hrabor", "hrabor");
+    desk.send("\r");
+    desk.back_at_shell(0);
+    assert!(!desk.output.contains(&0x1b));
+}
+
+#[test]
+fn two_prompts_of_a_pipeline_take_turns() {
+    let mut desk = Desk::new(Kind::Kitty);
+    desk.send("./p password >>out | ./p password >>out\n");
+    desk.expect("\nPassword: ");
+    desk.press(&["o", "n", "e", "\r"]);
+    desk.expect("Password: \nPassword: ");
+    desk.press(&["t", "w", "o", "\r"]);
+    let answers = desk.back_at_shell(0);
+    assert_eq!([&answers[0]["text"], &answers[1]["text"]], ["one", "two"]);
+}
+
+#[test]
+fn a_stopped_prompt_holds_up_no_other_job() {
+    let mut desk = Desk::asking(Kind::Plain, "password");
+    desk.press(&["a"]);
+    desk.signal(nix::sys::signal::SIGSTOP);
+    desk.expect("> ");
+    desk.start("fix=hrabor", "hrabor");
+}

@@ -58,6 +58,7 @@ struct Machine {
     /// What each answer takes, and the program's limit.
     pace: Option<(Duration, Duration)>,
     answers: Cell<usize>,
+    has_foretold: Cell<bool>,
     /// Every prompt and message of the last call.
     screen: RefCell<Vec<String>>,
     log: RefCell<Vec<String>>,
@@ -116,6 +117,10 @@ impl Console for &Machine {
     fn tell(&mut self, message: &str) {
         self.screen.borrow_mut().push(message.into());
     }
+
+    fn foretell_code_word(&mut self) {
+        self.has_foretold.set(true);
+    }
 }
 
 impl Machine {
@@ -139,6 +144,7 @@ impl Machine {
             digits: RefCell::default(),
             pace: None,
             answers: Cell::default(),
+            has_foretold: Cell::default(),
             screen: RefCell::default(),
             log: RefCell::default(),
         }

@@ -1,5 +1,6 @@
 use super::*;
 use crate::dialogue::ONCE_MORE;
+use crate::dialogue::RECOVERY_HINT;
 
 #[test]
 fn only_the_account_stage_learns() {
@@ -21,7 +22,9 @@ fn typing_that_does_not_pass_sees_one_dialogue_whatever_the_password_and_the_sta
         machine.screen.take()
     };
     let round = [ONCE_MORE, "Password: ", "Code word: "];
-    let expected = [&round[1..], &["Fix the swapped letters: "], &round, &round].concat();
+    let refusal = format!("Your typing was not recognised.\n{RECOVERY_HINT}");
+    let first = [&round[1..], &["Fix the swapped letters: "]].concat();
+    let expected = [&first[..], &round, &round, &[&refusal]].concat();
     for password in [PASSWORD, "just a wild guess"] {
         (0..=CALLS).for_each(|_| assert_eq!(screen(password), expected));
     }
@@ -205,4 +208,34 @@ fn code_word_only_takes_a_pasted_password() {
         machine.who(Habit::SendsLines).authenticate(),
         Outcome::Abort
     ));
+}
+
+#[test]
+fn recovery_codes_come_up_after_a_refusal_and_not_after_a_typo() {
+    let machine = Machine::enrolled("");
+    let sitting = &mut Sitting::default();
+    machine.person.borrow_mut().password = "orange window silk".into();
+    for _ in 0..2 {
+        assert!(matches!(machine.call(sitting), Outcome::Pass(..)));
+        assert!(!machine.shows("recovery code"));
+    }
+    machine.person.borrow_mut().typist = Typist::new(1);
+    assert!(matches!(machine.call(sitting), Outcome::Refuse));
+    assert!(machine.shows("recovery code"));
+}
+
+#[test]
+fn the_code_word_is_foretold_only_when_nothing_can_come_instead() {
+    for (config, is_foretold) in [
+        ("", true),
+        ("mode = \"audit\"", false),
+        ("require_releases = true", false),
+        ("challenge_every = \"1h\"", false),
+    ] {
+        let machine = Machine::enrolled(config);
+        assert!(machine.enters());
+        machine.has_foretold.set(false);
+        assert!(machine.enters());
+        assert_eq!(machine.has_foretold.get(), is_foretold, "{config}");
+    }
 }
