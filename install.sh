@@ -12,7 +12,7 @@ Builds and installs pam_keystroke and adds it to the PAM stack. Nothing changes 
 anyone until they enroll. If a step fails, the machine is left as it was.
 
   --try           build and run "kd-enroll try": no root, nothing installed
-  --binaries DIR  do not build: take libpam_keystroke.so, kd-enroll and kd-askpass from DIR
+  --binaries DIR  do not build: take libpam_keystroke.so and the kd-* programs from DIR
   --no-enable     install the files and leave the PAM stack alone
   --uninstall     restore the stack and remove the files; keep templates and configuration
 END
@@ -124,7 +124,7 @@ make_directory() {
 
 install_files() {
     local stage=$scratch/stage file
-    for file in libpam_keystroke.so kd-enroll kd-askpass; do
+    for file in libpam_keystroke.so kd-enroll kd-agent kd-askpass; do
         [[ -f $binaries/$file ]] || fail "$binaries/$file is missing."
     done
     "$binaries/kd-enroll" doctor --load "$binaries/libpam_keystroke.so" ||
@@ -152,7 +152,8 @@ install_as_root() {
     if $enable; then enable_module; fi
     commit
     "$checkout/packaging/folders.sh" make
-    echo 'pam_keystroke is installed. Nothing changes for a user until you run: kd-enroll enroll USER'
+    "$checkout/packaging/agent.sh" start
+    echo 'pam_keystroke is installed. Nothing changes for a user until they are enrolled: kd-enroll enroll USER'
     $PREFIX/bin/kd-enroll doctor || true
 }
 
@@ -160,6 +161,7 @@ uninstall_as_root() {
     begin
     disable_module
     commit
+    "$checkout/packaging/agent.sh" stop
     if [[ -f $MANIFEST ]]; then
         tac $MANIFEST | xargs -d '\n' rm -f
         rm -rf "${MANIFEST%/*}" $PREFIX/share/doc/pam_keystroke

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Makes the packages: the module with kd-enroll, and kd-askpass alone for clients.
+# Makes the packages: the module with kd-enroll and kd-agent, and kd-askpass alone for clients.
 set -euo pipefail
 umask 022
 
@@ -47,7 +47,7 @@ trap 'rm -rf "$work"' EXIT
 stage() {
     "$here/stage.sh" server "$binaries" "$1/server" /usr "$2"
     "$here/stage.sh" client "$binaries" "$1/client" /usr
-    install -D -m755 -t "$1/server/usr/libexec/pam_keystroke" "$here/stack.sh" "$here/folders.sh"
+    install -D -m755 -t "$1/server/usr/libexec/pam_keystroke" "$here/stack.sh" "$here/folders.sh" "$here/agent.sh"
     strip --strip-unneeded "$1"/*/usr/bin/* "$1/server$2"/*
     gzip -9n "$1"/*/usr/share/man/*/*
 }

@@ -17,7 +17,8 @@ Recommends: authselect
 %description
 Enrolled users type their password and a code word, and the rhythm of their
 typing decides whether the password is passed on to be checked. Nothing changes
-for users who have not enrolled. The package includes the kd-enroll command.
+for users who have not enrolled. The package includes the kd-enroll command
+and the kd-agent service.
 
 %package -n kd-askpass
 Summary: Askpass helper for servers that run pam_keystroke
@@ -34,6 +35,7 @@ install -D -m644 -t %{buildroot}/usr/share/licenses/kd-askpass %{staged}/LICENSE
 
 %post
 /usr/libexec/pam_keystroke/folders.sh make || :
+/usr/libexec/pam_keystroke/agent.sh start || :
 if [ "$1" = 1 ]; then
     /usr/bin/kd-enroll doctor --load /usr/lib64/security/pam_keystroke.so &&
         /usr/libexec/pam_keystroke/stack.sh enable ||
@@ -44,6 +46,7 @@ fi
 # If this fails, rpm keeps the module, so no stack is left naming a missing file.
 if [ "$1" = 0 ]; then
     /usr/libexec/pam_keystroke/stack.sh disable || exit
+    /usr/libexec/pam_keystroke/agent.sh stop
     /usr/libexec/pam_keystroke/folders.sh release
 fi
 
@@ -51,9 +54,12 @@ fi
 %license /usr/share/licenses/pam_keystroke
 %doc /usr/share/doc/pam_keystroke
 %config /etc/shadow-maint/userdel-post.d/pam_keystroke
+/usr/bin/kd-agent
 /usr/bin/kd-enroll
 /usr/lib64/security/pam_keystroke.so
 /usr/libexec/pam_keystroke
+/usr/lib/systemd/system/kd-agent.service
+/usr/lib/systemd/system/kd-agent.socket
 /usr/lib/systemd/system/polkit-agent-helper@.service.d
 /usr/lib/tmpfiles.d/pam_keystroke.conf
 /usr/share/bash-completion/completions/kd-enroll

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
-use kd_agent::socket;
+use kd_agent::{Agent, password, socket};
 use kd_core::ledger::Files;
+use nix::unistd::geteuid;
 
 /// Let users look after their own typing templates with kd-enroll.
 ///
@@ -20,6 +21,9 @@ struct Cli {
     /// The folder of templates [default: /var/lib/pam_keystroke]
     #[arg(long, value_name = "DIR")]
     store: Option<PathBuf>,
+    /// How the agent runs itself, to check one password
+    #[arg(long, value_name = "USER", hide = true)]
+    check_password: Option<String>,
 }
 
 fn main() -> ExitCode {
@@ -33,8 +37,27 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<()> {
-    let store = Files::new(cli.store.as_deref());
-    let listener = socket::listen(&socket::path(store.folder()))?;
-    listener.incoming().for_each(drop);
+    if let Some(user) = &cli.check_password {
+        return password::check(user);
+    }
+    ensure!(geteuid().is_root(), "only root can run the agent");
+    return_large_allocations();
+    let folder = Files::new(cli.store.as_deref()).folder().to_owned();
+    let listener = socket::listen(&socket::path(&folder))?;
+    let agent = Agent {
+        config: cli.config,
+        folder: folder.clone(),
+        open_ledger: Box::new(move || Ok(Box::new(Files::new(Some(&folder))))),
+    };
+    agent.serve(&listener);
     Ok(())
+}
+
+/// Once glibc has seen a hash's 19 MiB freed, it would keep as much for each thread.
+fn return_large_allocations() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes no pointers, and no other thread is running yet.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
+    }
 }

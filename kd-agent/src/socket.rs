@@ -1,7 +1,7 @@
 //! Where the agent listens.
 
 use std::fs::{self, Permissions};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail};
 use kd_core::ledger::files::DEFAULT_PATH;
 use listenfd::ListenFd;
+use nix::sys::socket::getsockopt;
+use nix::sys::socket::sockopt::PeerCredentials;
 
 /// The socket of the default store. `kd-agent.socket` names it too.
 pub const DEFAULT_SOCKET: &str = "/run/kd-agent.socket";
@@ -31,6 +33,11 @@ pub fn listen(path: &Path) -> Result<UnixListener> {
         Some(listener) => Ok(listener),
         None => bind(path).with_context(|| format!("cannot listen on {path:?}")),
     }
+}
+
+/// The uid at the other end, as the kernel has it.
+pub(crate) fn peer(stream: &UnixStream) -> io::Result<u32> {
+    Ok(getsockopt(stream, PeerCredentials)?.uid())
 }
 
 fn bind(path: &Path) -> Result<UnixListener> {

@@ -17,6 +17,8 @@ pub enum Question<'a> {
     Fix(&'a str),
     /// The step-up, hidden. Its timing is not wanted.
     Authenticator,
+    /// What self-service asks instead of someone who has no authenticator.
+    RecoveryCode,
 }
 
 impl Question<'_> {
@@ -27,6 +29,7 @@ impl Question<'_> {
             Self::CodeWord => "Code word: ",
             Self::Fix(_) => "Fix the swapped letters: ",
             Self::Authenticator => "Authenticator code: ",
+            Self::RecoveryCode => "Recovery code: ",
         }
     }
 }
@@ -64,7 +67,7 @@ impl Channel {
 }
 
 /// The times that came with an answer.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Times {
     /// The channel has none.
     None,

@@ -19,7 +19,7 @@ use crate::seal::SealError;
 use crate::secret::Secret;
 use crate::time::Stamp;
 
-/// The rounds that an enrollment has unless more are asked for, and the fewest that can be.
+/// The fewest rounds that can be asked for, and those of an invitation unless more are.
 pub const MIN_SAMPLES: usize = 10;
 
 /// What an enrollment is to be like.
@@ -116,6 +116,11 @@ impl Draft {
     /// How many rounds it has.
     pub fn rounds(&self) -> usize {
         self.so_far.samples + self.rounds.len()
+    }
+
+    /// How the rounds of this sitting were typed.
+    pub fn typed(&self) -> impl Iterator<Item = &Typed> {
+        self.rounds.iter().map(|(typed, _)| typed)
     }
 
     /// How many it needs.

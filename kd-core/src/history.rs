@@ -45,6 +45,8 @@ pub enum Reason {
     PastedOrMistyped,
     /// The next module would have read the password as something else.
     UnusablePassword,
+    /// Self-service only, which runs the stack itself: that did not accept the password.
+    Password,
     /// The channel failed.
     Unanswered,
     /// It looked like a recovery code or an invitation, and was none of the account's.

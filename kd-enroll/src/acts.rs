@@ -11,6 +11,11 @@ use kd_core::ledger::Ledger;
 
 static ACTOR: LazyLock<Actor> = LazyLock::new(|| Actor::of_this_process("kd-enroll"));
 
+/// Whoever ran this.
+pub fn actor() -> Actor {
+    ACTOR.clone()
+}
+
 /// The event that whoever ran this has just run `command` on the account `user`.
 pub fn did(command: Kind, user: &str) -> Entry {
     ACTOR.did(command, user)

@@ -12,7 +12,7 @@ use serde_json::json;
 use zeroize::Zeroizing;
 
 use crate::context::{Context, answer};
-use crate::{show, sitting};
+use crate::{screen, show};
 
 /// Make or verify a genetic hash, and show its five statistical tests
 ///
@@ -33,7 +33,7 @@ pub struct Args {
 
 fn read_text() -> Result<Secret> {
     if io::stdin().is_terminal() {
-        return Ok(sitting::terminal(&Config::default())?
+        return Ok(screen::terminal(Config::default().timeout)?
             .ask(None, Question::CodeWord)?
             .text);
     }

@@ -6,11 +6,11 @@
 mod output;
 
 mod acts;
+mod agent;
 mod authenticator;
 mod context;
 mod demo;
 mod doctor;
-mod drawing;
 mod enroll;
 mod events;
 mod export;
@@ -21,8 +21,8 @@ mod manage;
 mod manual;
 mod person;
 mod report;
+mod screen;
 mod show;
-mod sitting;
 mod status;
 mod test;
 

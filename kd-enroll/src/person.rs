@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use kd_core::feed::Entry;
 use kd_core::record::{Record, SOLE, person_name};
+pub use kd_sitting::status::shown;
 
 /// One of an account's people, or nobody in particular.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -59,11 +60,6 @@ impl PersonArg {
             _ => self.joining(record),
         }
     }
-}
-
-/// A person's name as `--person` takes it.
-pub fn shown(name: &str) -> &str {
-    if name == SOLE { "-" } else { name }
 }
 
 /// An account, or one of its people, in a message.

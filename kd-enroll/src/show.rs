@@ -1,7 +1,6 @@
 //! Output that several subcommands share.
 
 use anyhow::{Context as _, Result};
-use kd_core::scoring::Strength;
 use kd_terminal::view::printable;
 use unicode_width::UnicodeWidthStr;
 
@@ -54,40 +53,6 @@ pub fn bar(part: usize, whole: usize) -> String {
     )
 }
 
-/// An estimated share of impostors who get in.
-pub fn share(share: f32) -> String {
-    if share < 0.01 {
-        format!("{:.1}%", 100.0 * share)
-    } else {
-        format!("{:.0}%", 100.0 * share)
-    }
-}
-
-/// How strong a template is on each kind of channel, a line each.
-pub fn strength(strength: Strength) -> [[String; 2]; 2] {
-    let estimate = |estimate: Option<f32>, unknown: &str| {
-        estimate.map_or(unknown.into(), |estimate| {
-            format!(
-                "an estimated {} of impostors get in within a day",
-                share(estimate)
-            )
-        })
-    };
-    [
-        [
-            "Break-in risk, most terminals".into(),
-            estimate(strength.presses, "no estimate"),
-        ],
-        [
-            "Break-in risk, console or kitty".into(),
-            estimate(
-                strength.releases,
-                "no estimate; as on most terminals until holds are learned",
-            ),
-        ],
-    ]
-}
-
 /// Recovery codes, with how to use them.
 pub fn recovery_codes(codes: &[String]) -> String {
     format!(
@@ -95,6 +60,15 @@ pub fn recovery_codes(codes: &[String]) -> String {
          To use one, type it, a space and the password at the first prompt.",
         codes.join("\n    ")
     )
+}
+
+/// The same for a program.
+pub fn recovery_codes_json(user: &str, person: &str, codes: &[String]) -> serde_json::Value {
+    let mut printed = serde_json::json!({ "user": user, "recovery_codes": codes });
+    if !person.is_empty() {
+        printed["person"] = person.into();
+    }
+    printed
 }
 
 /// Prints new codes, which can never be shown again.

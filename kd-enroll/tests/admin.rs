@@ -91,7 +91,10 @@ fn without_a_terminal_try_simulates_and_says_so() {
     let here = tempdir().unwrap();
     let out = ok(&here, "try", "");
     assert!(
-        out.starts_with("Simulation with synthetic typists")
+        out.starts_with("The owner got in")
+            && out.contains("synthetic typists")
+            && out.lines().count() < 24
+            && out.lines().all(|line| line.len() < 80)
             && out.contains("Accepted")
             && out.contains("Refused")
     );

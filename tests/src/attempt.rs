@@ -237,13 +237,16 @@ impl Pty {
         self.expect("Round 1 of");
     }
 
-    /// Types the rounds of an enrollment, with a challenge wherever one comes. `end` follows them.
+    /// Types rounds of an enrollment, with a challenge wherever one comes, until `end` is shown.
     #[track_caller]
     pub fn type_enrollment(&mut self, rounds: &[Attempt], end: &str) {
         for round in rounds {
             self.type_round(round);
             if self.peek(&[FIX, ROUND, end]) == 0 {
                 self.fix(round);
+            }
+            if self.peek(&[ROUND, end]) == 1 {
+                break;
             }
         }
         self.expect(end);

@@ -58,7 +58,7 @@ fn a_scanned_seed_replaces_the_old_one_only_once_a_code_proves_it() {
     scene.sandbox.sh("kd-enroll authenticator owner --remove");
     assert!(!has_one(&scene) && !piped(&scene, &last.code()));
     let outcome = scene.sandbox.run_as(OWNER, "kd-enroll authenticator", b"");
-    assert!(outcome.code == 2 && outcome.text.contains("sudo"));
+    assert!(outcome.code == 2 && outcome.text.contains("needs sudo, or kd-agent"));
 }
 
 #[test]

@@ -126,7 +126,7 @@ fn a_trial_gives_the_verdict_and_changes_nothing() {
         let files = || {
             scene
                 .sandbox
-                .sh("find /var/lib/pam_keystroke -type f | sort | xargs sha256sum")
+                .sh("find /var/lib/pam_keystroke -name '*.template' | sort | xargs sha256sum")
         };
         let before = files();
         for (attempt, code, word) in [

@@ -61,7 +61,7 @@ fn stand_in(sandbox: &Sandbox, program: &str, script: &str) {
 fn give_admin_a_checkout(sandbox: &Sandbox, version: &str) {
     let build = format!(
         "[ $1 = --version ] && exec echo 'cargo {version} (0 0)'
-        mkdir -p target/release && cp /built/libpam_keystroke.so /built/kd-enroll /built/kd-askpass target/release"
+        mkdir -p target/release && cp /built/libpam_keystroke.so /built/kd-enroll /built/kd-agent /built/kd-askpass target/release"
     );
     stand_in(sandbox, "/home/admin/.cargo/bin/cargo", &build);
     sandbox.sh(
@@ -91,6 +91,8 @@ fn root_without_sudo_or_terminal_installs_twice_and_uninstalls_without_trace() {
     for file in [
         "man8/kd-enroll-doctor.8",
         "man8/pam_keystroke.8",
+        "man8/kd-agent.8",
+        "system/kd-agent.socket",
         "man5/pam_keystroke.toml.5",
         "man1/kd-askpass.1",
         "completions/kd-enroll",
@@ -123,7 +125,7 @@ fn root_without_sudo_or_terminal_installs_twice_and_uninstalls_without_trace() {
 fn an_upgrade_leaves_a_loaded_module_untouched() {
     let sandbox = Sandbox::installed();
     sandbox.sh(&format!(
-        "mkdir /new; cd /built; cp libpam_keystroke.so kd-enroll kd-askpass /new; echo >>/new/libpam_keystroke.so
+        "mkdir /new; cd /built; cp libpam_keystroke.so kd-enroll kd-agent kd-askpass /new; echo >>/new/libpam_keystroke.so
         exec 3<\"$(ls {MODULE})\"
         /src/install.sh --binaries /new
         cmp /built/libpam_keystroke.so - <&3
@@ -136,7 +138,7 @@ fn an_upgrade_leaves_a_loaded_module_untouched() {
 fn a_module_that_does_not_load_changes_nothing() {
     let sandbox = Sandbox::installed();
     let before = snapshot(&sandbox);
-    sandbox.sh("mkdir /new; cp /built/kd-enroll /built/kd-askpass /new");
+    sandbox.sh("mkdir /new; cp /built/kd-enroll /built/kd-agent /built/kd-askpass /new");
     for module in [
         "echo text",
         "head -c 9000 /built/libpam_keystroke.so",

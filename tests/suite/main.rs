@@ -40,6 +40,7 @@ mod rollout;
 mod rounds;
 mod scripts;
 mod secrecy;
+mod self_service;
 mod site_factor;
 mod ssh;
 mod step_up;

@@ -82,6 +82,8 @@ pub struct Config {
     pub required_groups: Vec<String>,
     /// Whether channels without key releases are refused.
     pub require_releases: bool,
+    /// Whether users can enroll through `kd-agent` without an invitation.
+    pub self_enroll: bool,
     /// How long one prompt waits.
     pub timeout: Duration,
     /// Whether to log why a user was not asked.
@@ -107,6 +109,7 @@ impl Default for Config {
             exempt_groups: Vec::new(),
             required_groups: Vec::new(),
             require_releases: false,
+            self_enroll: true,
             timeout: TIMEOUT,
             debug: false,
             problems: Vec::new(),
@@ -198,6 +201,7 @@ impl Config {
         self.strictness = self.strictness.max(meant.strictness);
         self.challenge_every = self.challenge_every.min(meant.challenge_every);
         self.require_releases |= meant.require_releases;
+        self.self_enroll &= meant.self_enroll;
         self.tighten_groups(meant);
     }
 }

@@ -10,7 +10,7 @@ use crate::scoring::Strictness;
 use crate::time::DAY;
 
 /// Every key but `models`, which holds tables.
-pub const KEYS: [&str; 11] = [
+pub const KEYS: [&str; 12] = [
     "services",
     "mode",
     "model",
@@ -20,6 +20,7 @@ pub const KEYS: [&str; 11] = [
     "exempt_groups",
     "required_groups",
     "require_releases",
+    "self_enroll",
     "timeout",
     "debug",
 ];
@@ -43,6 +44,7 @@ pub enum Setting {
     StepUp(StepUp),
     ChallengeEvery(Duration),
     RequireReleases(bool),
+    SelfEnroll(bool),
     Timeout(Duration),
     Debug(bool),
 }
@@ -66,6 +68,7 @@ impl Setting {
                 Self::ChallengeEvery(value::duration(value, Duration::ZERO..=30 * DAY)?)
             }
             "require_releases" => Self::RequireReleases(value::flag(value)?),
+            "self_enroll" => Self::SelfEnroll(value::flag(value)?),
             "timeout" => Self::Timeout(value::duration(value, Duration::from_secs(1)..=DAY)?),
             "debug" => Self::Debug(value::flag(value)?),
             _ => return Err("there is no such key".into()),
@@ -83,6 +86,7 @@ impl Setting {
             "step_up" => read(&text).or(Some(Self::StepUp(StepUp::None))),
             "challenge_every" => read(&text).or(Some(Self::ChallengeEvery(Duration::ZERO))),
             "require_releases" => read(&text).or(Some(Self::RequireReleases(true))),
+            "self_enroll" => read(&text).or(Some(Self::SelfEnroll(false))),
             _ => read(&text),
         }
     }
@@ -105,6 +109,7 @@ impl Config {
                 Setting::StepUp(step_up) => config.step_up = step_up,
                 Setting::ChallengeEvery(span) => config.challenge_every = span,
                 Setting::RequireReleases(flag) => config.require_releases = flag,
+                Setting::SelfEnroll(flag) => config.self_enroll = flag,
                 Setting::Timeout(span) => config.timeout = span,
                 Setting::Debug(flag) => config.debug = flag,
             }

@@ -55,6 +55,7 @@ fn only_the_faulty_setting_falls_back_and_to_its_strictest() {
         Duration::ZERO
     );
     assert!(parse("require_releases = 'maybe'").require_releases);
+    assert!(!parse("self_enroll = 'maybe'").self_enroll);
     assert!(parse("exempt_groups = ['a', 1]").exempt_groups.is_empty());
     assert!(parse("services = 3").guards("sudo"));
     assert_eq!(parse("timeout = 0").timeout, TIMEOUT);
@@ -180,13 +181,14 @@ type Holds = fn(&Config) -> bool;
 
 #[test]
 fn a_spoilt_line_still_tightens() {
-    let cases: [(&str, &str, Holds); 5] = [
+    let cases: [(&str, &str, Holds); 6] = [
         ("required_groups", "['root']", is_required),
         ("services", "['sudo', 'cockpit']", |it| it.guards("cockpit")),
         ("strictness", "'strict'", |it| {
             it.strictness == Strictness::Strict
         }),
         ("require_releases", "true", |it| it.require_releases),
+        ("self_enroll", "false", |it| !it.self_enroll),
         ("step_up", "'none'", |it| it.step_up == StepUp::None),
     ];
     for (key, value, holds) in cases {

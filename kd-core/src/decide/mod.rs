@@ -5,6 +5,7 @@
 pub mod admin;
 mod confirmed;
 mod factors;
+pub mod own;
 mod rounds;
 mod standing;
 

@@ -49,6 +49,8 @@ pub(super) struct Attempt<'a> {
     pub has_counted: bool,
     /// The code word whose challenge has been fixed.
     pub challenged: Option<TextId>,
+    /// Whether a recovery code or an invitation may stand in for the typing.
+    pub takes_codes: bool,
     /// The passwords and the code words so far, so that none is hashed twice.
     hashed: [Vec<Rc<Text>>; 2],
     /// Kept from the password's hash for the code word's.
@@ -71,6 +73,7 @@ impl<'a> Attempt<'a> {
             tally: None,
             has_counted: false,
             challenged: None,
+            takes_codes: true,
             hashed: Default::default(),
             workspace: Workspace::default(),
             unrecorded: Vec::new(),
@@ -85,6 +88,7 @@ impl<'a> Attempt<'a> {
                 dialogue.foretell_code_word();
             }
             let rhythm = match self.ask_password(dialogue)? {
+                First::Code(..) if !self.takes_codes => return Err(Stop::WrongCode),
                 First::Code(code, is_timed) => return self.redeem(dialogue, code, is_timed),
                 First::Untimed(why) => return self.without_timing(dialogue, why),
                 First::Typed(rhythm) => rhythm,
@@ -113,7 +117,7 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    fn begin(&mut self) -> Result<(), SealError> {
+    pub fn begin(&mut self) -> Result<(), SealError> {
         let drawn = running::Sitting(u64::from_le_bytes(random::bytes()?));
         self.call = Call {
             sitting: *self.sitting.id.get_or_insert(drawn),
@@ -235,6 +239,9 @@ impl<'a> Attempt<'a> {
             return Ok(Rc::clone(text));
         }
         let text = Rc::new(hash(secret, &self.record, &mut self.workspace)?);
+        if self.login.host.is_shared() {
+            self.workspace = Workspace::default();
+        }
         self.hashed[kind].push(Rc::clone(&text));
         Ok(text)
     }

@@ -13,6 +13,7 @@ use crate::dialogue::{Dialogue, Stop, vet_password};
 use crate::enrollment::{Draft, Terms};
 use crate::history::Reason;
 use crate::record::{CodeKind, GivenCode, Person, State, Who};
+use crate::time::Stamp;
 
 /// No round is begun this close to the end of the program's time limit.
 const LAST_ROUND: Duration = Duration::from_secs(25);
@@ -81,25 +82,41 @@ impl Attempt<'_> {
             Recovery(GivenCode),
         }
         let code = dialogue.ask(Question::Authenticator, |_, answer| {
-            let password = self.password.as_deref().unwrap_or_default();
-            let line = zeroize::Zeroizing::new([answer.text.trim_ascii(), b" ", password].concat());
-            match self.record.find_code(&line) {
+            match self.code_after_password(&answer.text) {
                 _ if answer.text.is_empty() => Err(Stop::Refused(reason)),
-                Some(code) if code.kind == CodeKind::Recovery && **code.password() == *password => {
-                    Ok(Code::Recovery(code))
-                }
+                Some(code) if code.kind == CodeKind::Recovery => Ok(Code::Recovery(code)),
                 _ => authenticator::digits(&answer.text)
                     .map(Code::Digits)
                     .ok_or(Stop::NotSixDigits),
             }
         })?;
-        let digits = match code {
-            Code::Recovery(code) => return self.redeem(dialogue, code, false),
-            Code::Digits(digits) => digits,
-        };
+        match code {
+            Code::Recovery(code) => self.redeem(dialogue, code, false),
+            Code::Digits(digits) => {
+                self.check_digits(dialogue, who, &digits, self.login.host.now())
+            }
+        }
+    }
+
+    /// The account's code that `answer` is, as if it had been given before the last password.
+    pub fn code_after_password(&self, answer: &[u8]) -> Option<GivenCode> {
+        let password = self.password.as_deref().unwrap_or_default();
+        let line = zeroize::Zeroizing::new([answer.trim_ascii(), b" ", password].concat());
+        let code = self.record.find_code(&line);
+        code.filter(|code| **code.password() == *password)
+    }
+
+    /// Has an authenticator's code decided, which came `at` that time.
+    pub fn check_digits(
+        &mut self,
+        dialogue: &mut Dialogue<'_>,
+        who: Option<Owner>,
+        digits: &str,
+        at: Stamp,
+    ) -> Result<Earned, Stop> {
         let step = who.as_ref().and_then(|(who, code_word)| {
             let authenticator = self.record.enrollment(who)?.authenticator.value.as_ref()?;
-            Seed::open(&authenticator.seed, &code_word.key)?.step_of(&digits, self.login.host.now())
+            Seed::open(&authenticator.seed, &code_word.key)?.step_of(digits, at)
         });
         let answer = self.decide(Given::Authenticator(who.as_ref().map(|(who, _)| who), step))?;
         self.settle(dialogue, answer, None)
@@ -112,14 +129,9 @@ impl Attempt<'_> {
         code: GivenCode,
         is_timed: bool,
     ) -> Result<Earned, Stop> {
-        self.person = Some(code.person.clone());
-        let (evidence, now) = (self.evidence(Given::Code(&code))?, self.login.host.now());
         // Nobody should type ten rounds for a code that is dead.
-        if let Answer::Refuse(reason) =
-            decide::decide(&self.record, &evidence, &self.policy, now).answer
-        {
-            return Err(Stop::Refused(reason));
-        }
+        self.check_that_it_is_live(&code)?;
+        let now = self.login.host.now();
         let person = self
             .record
             .people
@@ -146,6 +158,16 @@ impl Attempt<'_> {
         match self.decide(Given::Code(&code))? {
             Answer::Accept(proof) => Ok(self.earn(proof, Some(code))?.with(gathered)),
             answer => self.settle(dialogue, answer, None),
+        }
+    }
+
+    /// Fails if `code` would be refused. It is not charged.
+    pub fn check_that_it_is_live(&mut self, code: &GivenCode) -> Result<(), Stop> {
+        self.person = Some(code.person.clone());
+        let (evidence, now) = (self.evidence(Given::Code(code))?, self.login.host.now());
+        match decide::decide(&self.record, &evidence, &self.policy, now).answer {
+            Answer::Refuse(reason) => Err(Stop::Refused(reason)),
+            _ => Ok(()),
         }
     }
 
@@ -234,11 +256,7 @@ impl Attempt<'_> {
         {
             return Ok(());
         }
-        match self.decide(Given::Choice(person))? {
-            Answer::Refuse(Reason::CodeWord) => Err(challenge::Unsuitable::TooMany.into()),
-            Answer::Refuse(reason) => Err(Stop::Refused(reason)),
-            _ => Ok(()),
-        }
+        may_choose(self.decide(Given::Choice(person))?)
     }
 
     fn has_time(&self) -> bool {
@@ -247,5 +265,14 @@ impl Attempt<'_> {
             .host
             .time_limit()
             .is_none_or(|limit| taken + LAST_ROUND < limit)
+    }
+}
+
+/// What the `answer` to a [`Given::Choice`] means.
+pub(super) fn may_choose(answer: Answer) -> Result<(), Stop> {
+    match answer {
+        Answer::Refuse(Reason::CodeWord) => Err(challenge::Unsuitable::TooMany.into()),
+        Answer::Refuse(reason) => Err(Stop::Refused(reason)),
+        _ => Ok(()),
     }
 }

@@ -17,18 +17,15 @@ impl Attempt<'_> {
         result: Result<Earned, Stop>,
         dialogue: &mut Dialogue<'_>,
     ) -> Outcome {
+        self.report(&result, dialogue);
         if let Err(Stop::Unanswered(why @ (Unanswered::Interrupted | Unanswered::TimedOut))) =
             &result
         {
             if *why == Unanswered::TimedOut {
                 dialogue.tell("Timed out waiting for an answer.");
             }
-            if self.has_counted {
-                self.write_down(Err(&Stop::Refused(Reason::Abandoned)), dialogue);
-            }
             return Outcome::Abort;
         }
-        self.write_down(result.as_ref(), dialogue);
 
         let audits = self.is_only_audited(result.as_ref());
         match (
@@ -58,6 +55,18 @@ impl Attempt<'_> {
                     Outcome::Abort
                 }
             }
+        }
+    }
+
+    /// Writes the call down, unless it was broken off before anything was counted.
+    pub fn report(&mut self, result: &Result<Earned, Stop>, dialogue: &Dialogue<'_>) {
+        match result {
+            Err(Stop::Unanswered(Unanswered::Interrupted | Unanswered::TimedOut)) => {
+                if self.has_counted {
+                    self.write_down(Err(&Stop::Refused(Reason::Abandoned)), dialogue);
+                }
+            }
+            result => self.write_down(result.as_ref(), dialogue),
         }
     }
 

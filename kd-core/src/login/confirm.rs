@@ -120,7 +120,10 @@ impl Login<'_> {
             .unwrap_or_default()
     }
 
-    fn try_confirm(&self, Pending { user, earned, .. }: &Pending) -> Result<Vec<String>, Stop> {
+    pub(super) fn try_confirm(
+        &self,
+        Pending { user, earned, .. }: &Pending,
+    ) -> Result<Vec<String>, Stop> {
         let now = self.host.now();
         if let Earned::Exemption(reason) = earned {
             // Only now is it known to be a login, and no stranger's guess.
@@ -254,7 +257,7 @@ fn notices(record: &Record, person: &str, refusals: usize, has_gathered: bool) -
     let left = person.codes.value.left(record.passwords.current());
     if left <= FEW_CODES {
         notices.push(format!(
-            "Recovery codes left: {left}. Ask an administrator for new ones."
+            "Recovery codes left: {left}. For new ones, run: kd-enroll recovery"
         ));
     }
     notices

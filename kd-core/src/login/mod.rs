@@ -7,6 +7,7 @@ mod attempt;
 mod codes;
 mod conclude;
 mod confirm;
+mod own;
 mod rounds;
 mod trace;
 mod trial;
@@ -14,6 +15,7 @@ mod trial;
 use std::time::Duration;
 
 pub use confirm::Pending;
+pub use own::{Stack, Vouched, Vouchers};
 pub use trial::{Trial, trial};
 
 use self::attempt::Attempt;
@@ -46,7 +48,10 @@ pub enum Level {
 /// What a login needs from the program it runs in.
 pub trait Host {
     /// Opens the way to the user, and says whether timing can come by it.
-    fn console(&self) -> (Box<dyn Console + '_>, bool);
+    /// A program that brings its own dialogue has none.
+    fn console(&self) -> (Box<dyn Console + '_>, bool) {
+        (Box::new(trial::Nowhere), false)
+    }
 
     /// Writes to syslog, which sudo users can often read.
     fn log(&self, level: Level, message: &str);
@@ -58,6 +63,16 @@ pub trait Host {
 
     /// How long the program lets a whole login take, if it has a limit.
     fn time_limit(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Whether it has many logins waiting at once, so that none may keep a hash's memory meanwhile.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// Who runs the command, if this login is part of one.
+    fn actor(&self) -> Option<&str> {
         None
     }
 }
@@ -186,7 +201,10 @@ impl Login<'_> {
 
     /// An event of this call, on the record of `user`.
     fn entry(&self, event: Kind, user: &str) -> Entry {
-        Entry::new(event, user, self.host.now()).through(self.service, self.origin)
+        Entry {
+            actor: self.host.actor().map(String::from),
+            ..Entry::new(event, user, self.host.now()).through(self.service, self.origin)
+        }
     }
 
     fn append(&self, entry: Entry) {

@@ -18,6 +18,8 @@ use crate::scoring::Deviations;
 pub struct Trial {
     /// `None` if the rhythm was accepted.
     pub refusal: Option<Stop>,
+    /// Whose code word it was.
+    pub person: Option<String>,
     /// Whether the password was the account's current one.
     pub known_password: bool,
     /// How many rounds it took.
@@ -38,13 +40,9 @@ impl Trial {
 }
 
 /// A program with no log, whose dialogue is already open.
-struct Nowhere;
+pub(super) struct Nowhere;
 
 impl Host for Nowhere {
-    fn console(&self) -> (Box<dyn Console + '_>, bool) {
-        (Box::new(Self), false)
-    }
-
     fn log(&self, _: Level, _: &str) {}
 }
 
@@ -60,10 +58,7 @@ impl Console for Nowhere {
 pub fn trial(dialogue: &mut Dialogue<'_>, record: &Record, config: &Config) -> Trial {
     let (mut record, now) = (record.clone(), Nowhere.now());
     record.apply(&admin::unlock(&record, None, now));
-    let mut config = config.clone();
-    (config.mode, config.step_up, config.challenge_every) =
-        (Mode::Enforce, StepUp::None, Default::default());
-    let config = &config;
+    let config = &typing_only(config);
     let login = Login {
         config,
         ledger: &InMemory::new(record.clone()),
@@ -75,21 +70,42 @@ pub fn trial(dialogue: &mut Dialogue<'_>, record: &Record, config: &Config) -> T
     let mut sitting = Sitting::default();
     let mut attempt = Attempt::new(&login, record, &mut sitting);
     let result = attempt.converse(dialogue);
-    let last = match &result {
-        Ok(Earned::Admission { rounds, .. }) => rounds.last(),
-        _ => attempt.sitting.rounds.last(),
-    };
-    let deviations = last.map(|kept| kept.opened.deviations(&kept.typed));
+    let trial = attempt.trial(&result);
     let lessons = result.and_then(|earned| match earned.reason() {
         Reason::Rhythm => Ok(earned.lessons(config, now)?),
         code => Err(Stop::Refused(code)),
     });
     Trial {
-        known_password: attempt.known_password() == Some(true),
-        rounds: attempt.call.rounds,
-        tally: attempt.tally,
-        deviations: deviations.unwrap_or_default(),
         lessons: lessons.as_ref().cloned().unwrap_or_default(),
         refusal: lessons.err(),
+        ..trial
+    }
+}
+
+/// `config`, with every round whole and enforced, and nothing to step up to.
+pub(super) fn typing_only(config: &Config) -> Config {
+    let mut config = config.clone();
+    (config.mode, config.step_up, config.challenge_every) =
+        (Mode::Enforce, StepUp::None, Default::default());
+    config
+}
+
+impl Attempt<'_> {
+    /// The rounds that led to `result`, with no refusal and no lessons yet.
+    pub(super) fn trial(&self, result: &Result<Earned, Stop>) -> Trial {
+        let last = match result {
+            Ok(Earned::Admission { rounds, .. }) => rounds.last(),
+            _ => self.sitting.rounds.last(),
+        };
+        let deviations = last.map(|kept| kept.opened.deviations(&kept.typed));
+        Trial {
+            refusal: None,
+            person: self.person.clone(),
+            known_password: self.known_password() == Some(true),
+            rounds: self.call.rounds,
+            tally: self.tally,
+            deviations: deviations.unwrap_or_default(),
+            lessons: Vec::new(),
+        }
     }
 }

@@ -230,7 +230,7 @@ impl Person {
         self.enrollments.is_empty() && self.invitation.value.is_none() && !self.suspended.value
     }
 
-    pub(super) fn newest(&self) -> Stamp {
+    pub(crate) fn newest(&self) -> Stamp {
         let enrollments = self.enrollments.iter();
         let dates = enrollments.map(|(&at, enrollment)| at.max(enrollment.authenticator.at));
         dates

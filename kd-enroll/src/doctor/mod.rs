@@ -1,6 +1,7 @@
 //! `kd-enroll doctor`: checks this machine's set-up.
 
 mod admins;
+mod agent;
 mod configuration;
 mod disk;
 mod factor;
@@ -123,6 +124,7 @@ fn examine(machine: &Machine) -> Vec<Finding> {
     let survey = templates::survey(&machine.store, &users);
     findings.extend(survey.findings);
     findings.extend(polkit::check(machine));
+    findings.extend(agent::check(machine));
     findings.extend(sudoers::check(&sudoers, machine));
     let sshd = machine.sshd();
     findings.extend(

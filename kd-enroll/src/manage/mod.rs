@@ -16,59 +16,16 @@ use anyhow::{Context as _, Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use kd_core::account::Account;
 use kd_core::decide::admin;
-use kd_core::enrollment::{MIN_SAMPLES, Terms};
+use kd_core::enrollment::MIN_SAMPLES;
 use kd_core::ledger::{Files, Ledger, LedgerError};
 use kd_core::random;
-use kd_core::record::{Event, Record, SOLE, State};
+use kd_core::record::{Event, Record, State};
 use kd_core::scoring::Memory;
 use kd_core::time::{DAY, Stamp};
 
 use crate::context::{Context, NO};
 use crate::doctor::ways_that_will_stop;
 use crate::person::PersonArg;
-
-/// Someone about to be enrolled or invited.
-#[derive(clap::Args)]
-pub struct Newcomer {
-    /// Their user name
-    user: String,
-    /// How many rounds build the template (10 to 100)
-    #[arg(long, value_name = "N", default_value_t = MIN_SAMPLES)]
-    #[arg(value_parser = samples())]
-    pub samples: usize,
-    /// Go by the code word alone, for someone who pastes their password
-    #[arg(long)]
-    pub code_word_only: bool,
-    /// Go ahead even for root
-    #[arg(long)]
-    force: bool,
-}
-
-impl Newcomer {
-    /// What their enrollment is to be like.
-    pub fn terms(&self) -> Terms<'_> {
-        Terms {
-            person: SOLE,
-            samples: self.samples,
-            code_word_only: self.code_word_only,
-        }
-    }
-
-    /// Their account, if it may be enrolled.
-    pub fn account(&self) -> Result<Account> {
-        newcomer(&self.user, self.force, &PersonArg::default())
-    }
-
-    /// Lists, on standard error, what will stop working for them.
-    pub fn warn_of_lost_ways_in(
-        &self,
-        account: &Account,
-        context: &Context,
-        has_authenticator: bool,
-    ) {
-        warn_of_lost_ways_in(context, Some(account), has_authenticator);
-    }
-}
 
 /// Reads `--samples`.
 pub fn samples() -> RangedU64ValueParser<usize> {

@@ -9,18 +9,22 @@ use kd_core::feed::Kind;
 use kd_core::ledger::Ledger;
 use kd_core::record::Codes;
 use kd_core::time::Stamp;
-use serde_json::json;
+use kd_sitting::own::Command;
 
 use super::{enrolled, not_enrolled};
+use crate::agent::{self, Agent};
 use crate::context::Context;
 use crate::person::PersonArg;
+use crate::screen::Local;
 use crate::{acts, show};
 
 /// Print eight new recovery codes for a user; their old ones stop working
+///
+/// Without root, it takes your password and an authenticator or recovery code.
 #[derive(clap::Args)]
 pub struct Args {
-    /// For whom
-    user: String,
+    /// For whom [default: you, also under sudo]
+    user: Option<String>,
     #[command(flatten)]
     person: PersonArg,
     /// Print JSON
@@ -29,7 +33,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let (store, account) = (context.open_store()?, Account::resolve(&args.user)?);
+    if let Some(agent) = Agent::of(context, args.user.as_deref())? {
+        let screen = &mut Local::default().with_json(args.json);
+        return agent.run(Command::Recovery, &args.person, screen);
+    }
+    let store = context.open_store()?;
+    let account = Account::resolve(&agent::named_or_caller(args.user.as_deref())?)?;
     let user = &account.name;
     let Some(record) = enrolled(&store, &account)? else {
         return Ok(not_enrolled(user));
@@ -45,12 +54,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         )]
     })?;
     acts::record(&store, &[acts::did(Kind::Recovery, user).of(person)]);
-    let mut printed = json!({ "user": user, "recovery_codes": texts });
-    if !person.is_empty() {
-        printed["person"] = json!(person);
-    }
     match args.json {
-        true => show::once(&printed)?,
+        true => show::once(&show::recovery_codes_json(user, person, &texts))?,
         false => show::once(&show::recovery_codes(&texts))?,
     }
     Ok(ExitCode::SUCCESS)

@@ -1,5 +1,7 @@
 //! An attempt against the memory, time by time, for drawing.
 
+use serde::{Deserialize, Serialize};
+
 use super::Text;
 use crate::population::{Kind, median};
 
@@ -9,7 +11,7 @@ const RECENT: usize = 30;
 const SD_PER_MAD: f32 = 1.4826;
 
 /// How far each time lies from the owner's usual one, in owner spreads. Positive is slower.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Deviations {
     /// One per interval.
     pub intervals: Vec<Option<f32>>,

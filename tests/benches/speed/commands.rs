@@ -39,6 +39,7 @@ fn timed(mut run: impl FnMut()) -> f64 {
 }
 
 pub fn enrollment(sandbox: &Sandbox) {
+    crate::sitting::run();
     table("Enrollment", &SIZES);
     let ending = [10, 100].map(|rounds| {
         let attempts: Vec<_> = typist(1, Timing::Releases).take(rounds).collect();

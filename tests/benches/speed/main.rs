@@ -8,6 +8,7 @@ mod commands;
 mod logins;
 mod lookalike;
 mod probe;
+mod sitting;
 
 use std::env;
 

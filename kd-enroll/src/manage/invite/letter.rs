@@ -8,11 +8,12 @@ use std::path::Path;
 use anyhow::{Context as _, Result};
 use kd_core::authenticator::Seed;
 use kd_core::time::Stamp;
+use kd_sitting::authenticator;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
 use crate::person::called;
-use crate::{authenticator, show};
+use crate::{screen, show};
 
 /// One invitation, with the secrets that are shown only once.
 pub struct Letter {
@@ -53,7 +54,7 @@ impl Letter {
         let app = self.seed.as_ref().map(|seed| {
             let label = self.label();
             let other = match with_card {
-                true => authenticator::card(seed, &label, io::stdout()),
+                true => screen::card(&seed.uri(&label), &seed.key(), io::stdout()),
                 false => {
                     format!("If the app asks for a key instead, it is {}.", *seed.key()).into()
                 }

@@ -17,12 +17,13 @@ use kd_core::feed::{Entry, Kind};
 use kd_core::ledger::Ledger;
 use kd_core::record::{Code, Codes, Invitation, Record, SOLE, State};
 use kd_core::time::{Period, Stamp};
+use kd_sitting::authenticator;
 use serde_json::Value;
 
 use self::letter::Letter;
 use crate::context::{Context, answer};
 use crate::person::{PersonArg, called};
-use crate::{acts, authenticator, group, show};
+use crate::{acts, group, show};
 
 /// Let users enroll by logging in, or replace their templates that way
 ///
@@ -169,7 +170,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let is_one = args.group.is_none() && args.users.len() == 1;
     args.output.as_deref().map(letter::prepare).transpose()?;
     if args.authenticator {
-        authenticator::warn_if_unasked(&config);
+        authenticator::why_unasked(&config).inspect(|why| complain!("kd-enroll: {why}"));
     }
     if !args.json {
         let account = is_one.then(|| &candidates[0].0);

@@ -2,7 +2,6 @@
 
 use std::os::fd::AsFd;
 
-use kd_core::authenticator::Seed;
 use qrcode::render::Renderer;
 use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
@@ -18,15 +17,15 @@ const PLAIN: &str = "\x1b[0m";
 const ROOM: usize = 45;
 const GAP: &str = "  ";
 
-/// The lines to write to `terminal`. The app will show `label` beside its codes.
-pub fn card(seed: &Seed, label: &str, terminal: impl AsFd) -> Zeroizing<String> {
+/// The lines to write to `terminal`.
+pub fn card(uri: &str, key: &str, terminal: impl AsFd) -> Zeroizing<String> {
     let columns = terminal_size_of(terminal).map_or(80, |(width, _)| width.0.into());
-    laid_out(&seed.uri(label), &seed.key(), columns)
+    laid_out(uri, key, columns)
 }
 
 fn laid_out(uri: &str, key: &str, columns: usize) -> Zeroizing<String> {
     let Some((picture, width)) = picture(uri).filter(|&(_, width)| width <= columns) else {
-        return format!("Give your authenticator app this time-based key:\n{key}\n").into();
+        return format!("Give your authenticator app this\ntime-based key:\n{key}\n").into();
     };
     let words = [
         "Scan this with an authenticator",
@@ -62,6 +61,8 @@ fn picture(uri: &str) -> Option<(Zeroizing<String>, usize)> {
 
 #[cfg(test)]
 mod tests {
+    use kd_core::authenticator::Seed;
+
     use super::*;
 
     #[test]

@@ -1,9 +1,11 @@
 //! Checking a password through PAM, so that directory users work as local ones do.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::ptr;
 
 use anyhow::{Result, bail};
+use kd_core::console::Question;
+use kd_core::dialogue::{Dialogue, Stop};
 use kd_core::secret::Secret;
 
 /// Not a guarded service, so the module stays out of it. Without a file of its own, `other` applies.
@@ -12,6 +14,7 @@ const SERVICE: &CStr = c"kd-enroll";
 const PAM_SUCCESS: c_int = 0;
 const PAM_BUF_ERR: c_int = 5;
 const PAM_CONV_ERR: c_int = 19;
+const PAM_FAIL_DELAY: c_int = 10;
 const PAM_DISALLOW_NULL_AUTHTOK: c_int = 1;
 const PAM_PROMPT_ECHO_OFF: c_int = 1;
 const PAM_PROMPT_ECHO_ON: c_int = 2;
@@ -48,23 +51,37 @@ unsafe extern "C" {
         conversation: *const Conversation,
         handle: *mut *mut c_void,
     ) -> c_int;
+    fn pam_set_item(handle: *mut c_void, item: c_int, value: *const c_void) -> c_int;
     fn pam_authenticate(handle: *mut c_void, flags: c_int) -> c_int;
     fn pam_end(handle: *mut c_void, status: c_int) -> c_int;
+}
+
+/// Answers any prompt after the password, such as one for a second factor.
+pub type Further<'a> = &'a mut dyn FnMut(&str) -> Option<Secret>;
+
+/// Runs a `check` of a password, whose further prompts go to the user.
+pub fn asking(
+    dialogue: &mut Dialogue<'_>,
+    check: impl FnOnce(Further<'_>) -> Result<bool>,
+) -> Result<bool, Stop> {
+    let checked = check(&mut |prompt| {
+        dialogue.notice = Some(format!("PAM also asks for this: {prompt}"));
+        dialogue
+            .ask(Question::Password, |_, answer| Ok(answer.text))
+            .ok()
+    });
+    checked.map_err(|error| Stop::Fault(format!("{error:#}")))
 }
 
 struct Answers<'a> {
     /// Until the first hidden prompt takes it.
     password: Option<&'a Secret>,
-    further: &'a mut dyn FnMut(&str) -> Option<Secret>,
+    further: Further<'a>,
 }
 
-/// Whether PAM accepts `password` for `user`. `further` answers any other prompt, such as one for a
-/// second factor.
-pub fn accepts(
-    user: &str,
-    password: &Secret,
-    further: &mut dyn FnMut(&str) -> Option<Secret>,
-) -> Result<bool> {
+/// Whether PAM accepts `password` for `user`. It does not pause after a failure: root needs no
+/// pause, and a user must get the same one as for a wrong code.
+pub fn accepts(user: &str, password: &Secret, further: Further<'_>) -> Result<bool> {
     let name = CString::new(user)?;
     let mut answers = Answers {
         password: Some(password),
@@ -81,6 +98,7 @@ pub fn accepts(
         if pam_start(SERVICE.as_ptr(), name.as_ptr(), &conversation, &mut handle) != PAM_SUCCESS {
             bail!("PAM could not start the service {SERVICE:?}");
         }
+        pam_set_item(handle, PAM_FAIL_DELAY, no_delay as *const c_void);
         let status = pam_authenticate(handle, PAM_DISALLOW_NULL_AUTHTOK);
         pam_end(handle, status);
         status
@@ -92,6 +110,8 @@ pub fn accepts(
     }
     Ok(status == PAM_SUCCESS)
 }
+
+extern "C" fn no_delay(_status: c_int, _microseconds: c_uint, _data: *mut c_void) {}
 
 /// # Safety
 /// The arguments are as pam_conv(3) describes them, and `data` points to [`Answers`].

@@ -1,18 +1,19 @@
 //! `kd-enroll status`.
 
-mod view;
-
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kd_core::account::Account;
 use kd_core::ledger::{Ledger, LedgerError};
 use kd_core::record::{Record, State};
 use kd_core::time::Stamp;
+use kd_sitting::own::Command;
+use kd_sitting::status::{Status, list};
 
-use self::view::Status;
+use crate::agent::Agent;
 use crate::context::{Context, answer};
 use crate::person::PersonArg;
+use crate::screen::Local;
 use crate::{group, manage, show};
 
 /// Show one user in full, or a line for everyone or for each member of a group
@@ -21,9 +22,8 @@ use crate::{group, manage, show};
 /// whether all have enrolled who are not exempt or suspended. For everyone, it says whether every
 /// header could be read.
 #[derive(clap::Args)]
-#[command(mut_arg("person", |arg| arg.requires("user")))]
 pub struct Args {
-    /// Who [default: everyone]
+    /// Who [default: everyone for root, and otherwise you]
     user: Option<String>,
     #[command(flatten)]
     person: PersonArg,
@@ -36,6 +36,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    if let (Some(agent), None) = (Agent::of(context, args.user.as_deref())?, &args.group) {
+        let screen = &mut Local::default().with_json(args.json);
+        return agent.run(Command::Status, &args.person, screen);
+    }
+    let is_named = args.user.is_some() || args.person.given().is_none();
+    ensure!(is_named, "--person needs a user");
     let store = context.open_store()?;
     match (&args.user, &args.group) {
         (Some(user), _) => {
@@ -50,7 +56,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 }
 
 /// Shows one account, or one of its people.
-pub fn of_one(
+fn of_one(
     account: &Account,
     found: Result<Record, LedgerError>,
     person: &PersonArg,
@@ -60,7 +66,7 @@ pub fn of_one(
     let status = status(account, found, only.transpose()?.flatten());
     match json {
         true => show::json(&status)?,
-        false => status.show(),
+        false => show::table(status.table()),
     }
     Ok(answer(status.is_usable()))
 }
@@ -90,7 +96,7 @@ fn of_everyone(store: &dyn Ledger, json: bool) -> Result<ExitCode> {
     match json {
         true => show::json(&all)?,
         false if all.is_empty() => say!("Nobody is enrolled."),
-        false => view::list(&all),
+        false => show::table(list(&all)),
     }
     Ok(answer(all.iter().all(|status| status.problem.is_none())))
 }
@@ -111,7 +117,7 @@ fn of_group(store: &dyn Ledger, name: &str, context: &Context, json: bool) -> Re
     if json {
         show::json(&all)?;
     } else {
-        view::list(&all);
+        show::table(list(&all));
         let enrolled = all.len() - missing.len() - excused.len();
         say!("\n{enrolled} of {} in {name:?} have enrolled.", all.len());
         for (label, users) in [

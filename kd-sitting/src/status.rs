@@ -8,17 +8,29 @@ use kd_core::scoring::Strength;
 use kd_core::time::{DAY, Stamp};
 use serde::Serialize;
 
-use crate::person::shown;
-use crate::show;
+use crate::Shown;
+use crate::rounds::percent;
 
 const DAMAGED: &str = "damaged";
 
+/// The keys that move one way after a guess with the right password and another after a wrong one.
+const TELLING: [&str; 6] = [
+    "last_verdict",
+    "last_verdict_at",
+    "refusals",
+    "locked_until",
+    "unknown_password_refusals",
+    "unknown_password_locked_until",
+];
+
+/// With its JSON keys.
 #[derive(Default, Serialize)]
 pub struct Status {
     user: String,
     person: Option<String>,
     state: &'static str,
     suspended: bool,
+    /// What is wrong with the template.
     pub problem: Option<String>,
     samples: usize,
     samples_needed: Option<usize>,
@@ -43,10 +55,15 @@ pub struct Status {
     people: Vec<Status>,
 }
 
-/// Prints a line for each account, or for each of a shared account's people.
-pub fn list(all: &[Status]) {
+/// A line for each account, or for each of a shared account's people, under headings.
+pub fn list(all: &[Status]) -> impl Iterator<Item = [String; 10]> {
     let rows = all.iter().flat_map(Status::each).map(Status::row);
-    show::table([HEADINGS.map(String::from)].into_iter().chain(rows));
+    [HEADINGS.map(String::from)].into_iter().chain(rows)
+}
+
+/// A person's name as `--person` takes it.
+pub fn shown(name: &str) -> &str {
+    if name == SOLE { "-" } else { name }
 }
 
 const HEADINGS: [&str; 10] = [
@@ -85,6 +102,7 @@ impl Status {
         }
     }
 
+    /// Of an account whose record cannot be read.
     pub fn unreadable(user: &str, error: &LedgerError) -> Self {
         let status = Self {
             user: user.into(),
@@ -109,10 +127,36 @@ impl Status {
         self.suspended || self.exempt_until.is_some()
     }
 
-    /// Prints all that is known.
-    pub fn show(&self) {
-        let blocks: Vec<_> = self.each().iter().map(Self::details).collect();
-        show::table(blocks.join(&Default::default() as &[String; 2]));
+    /// All that is known, a name and a value to a line.
+    pub fn table(&self) -> Vec<[String; 2]> {
+        self.lines(true)
+    }
+
+    /// What the user gets. Whoever sits at their shell must not learn how a guess went.
+    pub(crate) fn for_the_user(&self) -> serde_json::Result<Shown> {
+        fn blank(status: &mut serde_json::Value) {
+            TELLING.iter().for_each(|&key| drop(status[key].take()));
+            status["people"]
+                .as_array_mut()
+                .into_iter()
+                .flatten()
+                .for_each(blank);
+        }
+        let mut json = serde_json::to_value(self)?;
+        blank(&mut json);
+        Ok(Shown::Status {
+            table: self.lines(false),
+            json: serde_json::to_string_pretty(&json)?,
+        })
+    }
+
+    fn lines(&self, is_for_root: bool) -> Vec<[String; 2]> {
+        let blocks: Vec<_> = self
+            .each()
+            .iter()
+            .map(|it| it.details(is_for_root))
+            .collect();
+        blocks.join(&Default::default() as &[String; 2])
     }
 
     fn each(&self) -> &[Self] {
@@ -174,6 +218,7 @@ impl Status {
         }
     }
 
+    /// The same, with a `problem`.
     pub fn damaged(self, problem: String) -> Self {
         Self {
             state: DAMAGED,
@@ -214,7 +259,7 @@ impl Status {
     }
 
     fn row(&self) -> [String; 10] {
-        let share = |share: Option<f32>| share.map_or("-".into(), show::share);
+        let share = |share: Option<f32>| share.map_or("-".into(), percent);
         [
             match &self.person {
                 Some(person) => format!("{} as {person}", self.user),
@@ -237,7 +282,7 @@ impl Status {
         ]
     }
 
-    fn details(&self) -> Vec<[String; 2]> {
+    fn details(&self, is_for_root: bool) -> Vec<[String; 2]> {
         let line = |name: &str, value: String| [name.into(), value];
         let mut lines = vec![line("User", self.user.clone())];
         lines.extend(self.person.clone().map(|person| line("Person", person)));
@@ -270,7 +315,9 @@ impl Status {
                 line("Password samples", password),
                 line("Channels seen", self.channel_names()),
             ]);
-            lines.extend(show::strength(self.strength));
+            lines.extend(strength(self.strength));
+        }
+        if is_for_root && (self.samples > 0 || self.samples_needed.is_some()) {
             lines.extend([
                 line(
                     if self.person.is_some() {
@@ -294,6 +341,31 @@ impl Status {
         }
         lines
     }
+}
+
+/// How strong a template is on each kind of channel, a line each.
+fn strength(strength: Strength) -> [[String; 2]; 2] {
+    let estimate = |estimate: Option<f32>, unknown: &str| {
+        estimate.map_or(unknown.into(), |estimate| {
+            format!(
+                "an estimated {} of impostors get in within a day",
+                percent(estimate)
+            )
+        })
+    };
+    [
+        [
+            "Break-in risk, most terminals".into(),
+            estimate(strength.presses, "no estimate"),
+        ],
+        [
+            "Break-in risk, console or kitty".into(),
+            estimate(
+                strength.releases,
+                "no estimate; as on most terminals until holds are learned",
+            ),
+        ],
+    ]
 }
 
 fn yes_or_no(yes: bool) -> String {
