@@ -37,6 +37,8 @@ pub enum Reason {
     Locked,
     /// The call was broken off after a round that was not enough.
     Abandoned,
+    /// The caller gave a password, and was gone before there was a verdict.
+    HungUp,
     /// The channel has no timing.
     NoTiming,
     /// The channel has no releases, and they are required.

@@ -200,7 +200,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             "\n{refused} of {logins} judged logins were refused, or in audit mode would have been."
         );
         say!(
-            "Not counted above: {} tries with a wrong password, which are typos or strangers.",
+            "Tries with a wrong password, which are typos or strangers, are not counted above: {}.",
             total(|counts| counts.unknown_password)
         );
     }

@@ -83,10 +83,19 @@ impl Status {
     /// Of the account that is now called `user`, or of `only` one of its people.
     pub fn of(user: &str, record: &Record, only: Option<&str>, now: Stamp) -> Self {
         let nobody = Person::default();
-        let of = |name: &str, person: &Person| Self {
+        let account = |person: &Person| Self {
             user: user.into(),
-            person: record.is_shared().then(|| shown(name).into()),
             ..Self::of_person(record, person, now)
+        };
+        let of = |name: &str, person: &Person| match record.is_shared() {
+            false => account(person),
+            // The record does not say whose the last verdict was.
+            true => Self {
+                person: Some(shown(name).into()),
+                last_verdict: None,
+                last_verdict_at: None,
+                ..account(person)
+            },
         };
         if only.is_some() || !record.is_shared() {
             let name = only.unwrap_or(SOLE);
@@ -94,11 +103,10 @@ impl Status {
         }
         let people: Vec<_> = record.present().map(|(name, it)| of(name, it)).collect();
         Self {
-            person: None,
             state: record.state(now).name(),
             problem: people.iter().find_map(|person| person.problem.clone()),
             people,
-            ..of(SOLE, &nobody)
+            ..account(&nobody)
         }
     }
 
@@ -318,17 +326,10 @@ impl Status {
             lines.extend(strength(self.strength));
         }
         if is_for_root && (self.samples > 0 || self.samples_needed.is_some()) {
-            lines.extend([
-                line(
-                    if self.person.is_some() {
-                        "Account's last verdict"
-                    } else {
-                        "Last verdict"
-                    },
-                    self.last(),
-                ),
-                line("Lockout", lockout(self.refusals, &self.locked_until)),
-            ]);
+            if self.person.is_none() {
+                lines.push(line("Last verdict", self.last()));
+            }
+            lines.push(line("Lockout", lockout(self.refusals, &self.locked_until)));
             let unknown = lockout(
                 self.unknown_password_refusals,
                 &self.unknown_password_locked_until,

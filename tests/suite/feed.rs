@@ -3,7 +3,7 @@
 use kd_core::feed::{Entry, Kind};
 use kd_core::ledger::Ledger;
 use kd_core::time::Stamp;
-use kd_tests::attempt::PASSWORD;
+use kd_tests::attempt::{CODE_WORD, PASSWORD};
 use kd_tests::{
     Cast, Door, OWNER, PLAIN, PLAIN_PASSWORD, Pty, Sandbox, Scene, undisturbed, wait_for,
 };
@@ -45,7 +45,8 @@ fn answered(scene: &Scene, user: &str, line: &[u8]) -> Vec<bool> {
             pty.expect(": ");
             pty.send_line(line);
         }
-        pty.got_shell()
+        // Each door's tries end before the next one's begin.
+        pty.got_shell() || pty.finish().code == 0
     };
     doors(scene, user).map(enters).collect()
 }
@@ -83,6 +84,17 @@ fn a_stolen_password_shows_in_the_feed_at_every_door_and_not_in_syslog() {
             .filter_map(|it| it.split_once("pam_keystroke(su:auth)"));
         let by_su: Vec<_> = by_su.map(|(_, line)| line).collect();
         assert_eq!(by_su, [by_su[0]; 2]);
+
+        // A thief who has only the password closes the window at the next prompt.
+        for (mut pty, door) in doors(&scene, OWNER).zip(["sudo", "su", "sshd"]) {
+            pty.type_at(PASSWORD, &scene.cast.impostor[0].password);
+            pty.expect(CODE_WORD);
+            drop(pty);
+            let event = format!("{door} refused hung-up true 0");
+            wait_for(&event, || {
+                events(sandbox, OWNER, &keys).contains(&event).then_some(())
+            });
+        }
 
         while scene.closed_until().is_none() {
             assert!(!sandbox.admits(OWNER, &scene.cast.impostor[0]));

@@ -140,7 +140,9 @@ fn the_guide_takes_a_group_from_nothing_to_enforced_and_back() {
 
         // Audit lets the impostor in, and the report tells the two apart.
         assert!(log_in(&first, &cast.owner()).is_some());
-        assert!(first.admits(OWNER, &cast.impostor()));
+        let no_authenticator = [cast.impostor().replies(), b"\n".into()].concat();
+        let login = "pamtester sshd owner authenticate";
+        assert_eq!(first.run_as("root", login, &no_authenticator).code, 0);
         let told = first.sh(report);
         assert!(told.contains("1 of 2 judged logins"), "{told}");
 

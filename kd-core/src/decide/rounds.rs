@@ -16,6 +16,10 @@ pub const ROUNDS_PER_CALL: usize = 3;
 /// After this many wrong code words in a day, a wrong one looks like a right one.
 const WRONG_CODE_WORDS: usize = 20;
 
+/// The wrong code words that the people of a shared account may type in a day, with its password,
+/// before they cost rounds.
+const SHARED_TYPOS: usize = 60;
+
 /// Whether a wrong code word goes untold. That stops guessing without shutting the owner out.
 pub fn hides_wrong_code_words(record: &Record, now: Stamp) -> bool {
     let counts = [true, false].map(|known| record.wrong_code_words.with(known).within(DAY, now));
@@ -140,7 +144,7 @@ impl Case<'_> {
         let record = self.record;
         let guesses = record.wrong_code_words.with(self.is_known());
         let is_anyones_try =
-            record.sole_person().is_some() || guesses.within(DAY, self.now) >= WRONG_CODE_WORDS;
+            record.sole_person().is_some() || guesses.within(DAY, self.now) >= SHARED_TYPOS;
         if is_anyones_try && self.tested().is_some() {
             let enrolled = record
                 .people

@@ -170,10 +170,13 @@ impl Entry {
         self.event == Kind::Accepted
     }
 
-    /// Whether it is the end of a call in which the user was asked.
+    /// Whether it is the module's answer to a call in which the user was asked.
     pub fn is_verdict(&self) -> bool {
         matches!(self.event, Kind::Accepted | Kind::Refused)
-            && !matches!(self.reason, Some(Reason::Exempt | Reason::ExemptGroup))
+            && !matches!(
+                self.reason,
+                Some(Reason::Exempt | Reason::ExemptGroup | Reason::HungUp)
+            )
     }
 
     /// Whether someone who has neither the password nor another factor could have caused it. A

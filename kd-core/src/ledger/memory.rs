@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ops::ControlFlow;
 
-use super::{Committed, Ledger, LedgerError};
+use super::{Committed, Deposit, Ledger, LedgerError};
 use crate::feed::{Cursor, Entry, Query};
 use crate::record::{Event, Record};
 
@@ -52,6 +52,10 @@ impl Ledger for InMemory {
     fn append(&self, entries: &[Entry]) -> Result<(), LedgerError> {
         self.1.borrow_mut().extend_from_slice(entries);
         Ok(())
+    }
+
+    fn deposit(&self, _: &Entry) -> Option<Deposit> {
+        None
     }
 
     fn events(

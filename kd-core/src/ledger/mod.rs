@@ -8,7 +8,7 @@ use std::io;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-pub use files::Files;
+pub use files::{Deposit, Files};
 pub use memory::InMemory;
 
 use crate::feed::{Cursor, Entry, Query};
@@ -87,6 +87,10 @@ pub trait Ledger {
     /// events that [are anyone's](Entry::is_anyones) come, they take bounded room and push out no
     /// others.
     fn append(&self, entries: &[Entry]) -> Result<(), LedgerError>;
+
+    /// Has `entry` added to the feed if this process is killed before it drops the result. A ledger
+    /// that serves logins from a store of files leaves this to that store, and any other gives `None`.
+    fn deposit(&self, entry: &Entry) -> Option<Deposit>;
 
     /// Hands `take` the feed's events that `query` asks for, oldest first and in bounded memory,
     /// until they run out or it breaks off.

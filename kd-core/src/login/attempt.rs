@@ -11,6 +11,7 @@ use crate::decide::{self, Answer, Call, Evidence, Given, Groups, Policy, Proof, 
 use crate::dialogue::{Dialogue, ONCE_MORE, Stop, vet_password};
 use crate::hash::{TextId, Workspace};
 use crate::history::Reason;
+use crate::ledger::Deposit;
 use crate::opened::Text;
 use crate::random;
 use crate::record::{Counter, Event, GivenCode, Mark, Record, looks_like_code};
@@ -43,6 +44,8 @@ pub(super) struct Attempt<'a> {
     pub person: Option<String>,
     /// How many rounds each person has had judged.
     pub tried: BTreeMap<String, usize>,
+    /// What the feed gets if the program is killed.
+    pub deposit: Option<Deposit>,
     /// Where the last round that was weighed left the running test.
     pub tally: Option<Tally>,
     /// Whether anything has been decided.
@@ -70,6 +73,7 @@ impl<'a> Attempt<'a> {
             password: None,
             person: None,
             tried: BTreeMap::new(),
+            deposit: None,
             tally: None,
             has_counted: false,
             challenged: None,

@@ -33,6 +33,7 @@ impl Attempt<'_> {
         {
             return Err(why);
         }
+        self.expect_hang_up(dialogue.channel);
         // Each has the word "password", at which sshpass gives up. It would wait at any other prompt.
         dialogue.notice = Some(match why {
             Stop::WrongCode => format!(

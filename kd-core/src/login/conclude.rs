@@ -58,12 +58,14 @@ impl Attempt<'_> {
         }
     }
 
-    /// Writes the call down, unless it was broken off before anything was counted.
+    /// Writes the call down. One that was broken off before anything was counted has no verdict.
     pub fn report(&mut self, result: &Result<Earned, Stop>, dialogue: &Dialogue<'_>) {
         match result {
             Err(Stop::Unanswered(Unanswered::Interrupted | Unanswered::TimedOut)) => {
                 if self.has_counted {
                     self.write_down(Err(&Stop::Refused(Reason::Abandoned)), dialogue);
+                } else {
+                    self.write_hang_up(dialogue.channel);
                 }
             }
             result => self.write_down(result.as_ref(), dialogue),
@@ -103,6 +105,7 @@ impl Attempt<'_> {
             self.log(&entry);
             login.append(entry);
         }
+        self.deposit = None;
     }
 
     /// An audit tries out the rhythm. A suspension is an administrator's word, and holds all the same.

@@ -52,6 +52,7 @@ impl Attempt<'_> {
             ..Typed::default()
         };
         let text = self.hashed_password()?;
+        self.expect_hang_up(dialogue.channel);
         if let Some(who) = self.password_suffices() {
             let opened = self.open(Some(&who), &text, None, &typed);
             let weight = self.keep(opened, typed, dialogue.channel);

@@ -2,6 +2,7 @@
 
 use super::Level;
 use super::attempt::Attempt;
+use crate::console::Channel;
 use crate::decide::{Given, hides_wrong_code_words};
 use crate::feed::{Entry, Kind};
 use crate::history::Reason;
@@ -17,6 +18,41 @@ impl Attempt<'_> {
             ..entry.clone()
         };
         self.login.host.log(Level::Verdict, &told.for_syslog());
+    }
+
+    /// The event that this call got no further than it is now.
+    fn hang_up(&mut self, channel: Channel) -> Option<Entry> {
+        self.password
+            .as_ref()
+            .and(self.record.passwords.current())?;
+        self.hashed_password().ok()?;
+        let person = self.person.as_deref().unwrap_or_default();
+        Some(Entry {
+            channel: Some(channel),
+            reason: Some(Reason::HungUp),
+            known_password: self.had_known_password(),
+            rounds: Some(self.call.rounds),
+            audit: self.login.audits(),
+            ..self
+                .login
+                .entry(Kind::Refused, &self.record.user)
+                .of(person)
+        })
+    }
+
+    /// Someone who has stolen only the password leaves at the next prompt. So before that is shown,
+    /// this sees to it that the feed hears of them however the call ends.
+    pub fn expect_hang_up(&mut self, channel: Channel) {
+        let entry = self.hang_up(channel);
+        self.deposit = entry.and_then(|entry| self.login.ledger.deposit(&entry));
+    }
+
+    /// For a call that was broken off before anything was counted.
+    pub fn write_hang_up(&mut self, channel: Channel) {
+        if let Some(entry) = self.hang_up(channel) {
+            self.login.append(entry);
+        }
+        self.deposit = None;
     }
 
     /// Writes down the closings among `events`, which have just been stored for what was `given`.

@@ -4,7 +4,8 @@ use std::fs;
 use std::time::Instant;
 
 use kd_core::config::Config;
-use kd_core::ledger::{Ledger, files};
+use kd_core::feed::Entry;
+use kd_core::ledger::{Files, Ledger, files};
 use kd_core::record::{Record, SOLE};
 use kd_core::sample::Timing;
 use kd_core::time::Stamp;
@@ -95,12 +96,14 @@ pub fn run(sandbox: &Sandbox) {
     let among_users = [
         "status",
         "status user7",
+        "status --group users",
         "report",
         "doctor",
         "unlock user7",
         "recovery user7",
         "exempt user7 --for 1d",
         "invite user7",
+        "suspend user7",
         "remove user7",
     ];
     for command in among_users {
@@ -149,11 +152,59 @@ pub fn run(sandbox: &Sandbox) {
 /// Gives `count` users copies of the owner's template and of their last twenty verdicts.
 fn populate(sandbox: &Sandbox, folder: &str, count: usize) {
     sandbox.populate(folder, count);
-    let history = sandbox.sh(&format!("tail -n 20 {}/owner.history", files::DEFAULT_PATH));
-    for number in 0..count {
-        fs::write(format!("{folder}/user{number}.history"), &history).unwrap();
-    }
+    feed(sandbox, folder, 20 * count, count);
     sandbox.sh(&format!("chmod -R go= {folder}; sync -f {folder}"));
+}
+
+/// Adds `count` copies of the owner's last verdict to the feed in `folder`, shared among `users`.
+fn feed(sandbox: &Sandbox, folder: &str, count: usize, users: usize) {
+    let last = sandbox.store().history(OWNER).unwrap().pop().unwrap();
+    let store = Files::new(Some(folder.as_ref()));
+    for _ in 0..count / users {
+        let copy = |number| Entry {
+            user: format!("user{number}"),
+            time: Stamp::now(),
+            ..last.clone()
+        };
+        store
+            .append(&(0..users).map(copy).collect::<Vec<_>>())
+            .unwrap();
+    }
+}
+
+/// `events` and `report` on a feed of a million events, all of the last day, and a login beside it.
+pub fn events(sandbox: &Sandbox) {
+    let mut template = Template::new(sandbox, 20, typist(1, Timing::Releases));
+    table("A login beside the feed", &COLUMNS);
+    template.askpass_row("An empty feed", 2.0);
+    feed(sandbox, "/disk/feed", 100_000, 1000);
+    feed(sandbox, files::DEFAULT_PATH, 1_000_000, 1000);
+    sandbox.sh("sync -f /disk");
+    template.askpass_row("A million events", 2.0);
+    let kept = sandbox.sh("kd-enroll events --since 1d | grep -c ' user[0-9]*:'");
+    assert_eq!(kept.trim(), "1000000");
+
+    table("The feed", &SIZES);
+    for command in [
+        "events --since 1d",
+        "events --since 1d --json",
+        "events user7",
+        "report",
+    ] {
+        let times = ["/disk/feed", files::DEFAULT_PATH].map(|store| {
+            timed(|| drop(sandbox.sh(&format!("kd-enroll --store {store} {command} >/dev/null"))))
+        });
+        row(&format!("`{command}`"), "100,000, 1,000,000 events", times);
+    }
+    // The output is read no further than its last lines, so the program is still there to be asked.
+    let peak = sandbox.sh(
+        "mkfifo /tmp/events; kd-enroll events --since 1d --json >/tmp/events &
+        { head -n 999000 >/dev/null; grep VmHWM /proc/$!/status; } </tmp/events",
+    );
+    println!(
+        "\nPeak memory of `events`: {}",
+        peak.trim_start_matches("VmHWM:").trim()
+    );
 }
 
 /// Twenty synthetic typists in the field format.

@@ -22,13 +22,14 @@ const CODE_WORD: &[u8] = b"a velvet harbor at dusk";
 
 type Section = (&'static str, fn(&Sandbox));
 
-const SECTIONS: [Section; 6] = [
+const SECTIONS: [Section; 7] = [
     ("bounds", logins::bounds),
     ("models", logins::models),
     ("channels", channels::run),
     ("lookalike", lookalike::run),
     ("enrollment", commands::enrollment),
     ("commands", commands::run),
+    ("events", commands::events),
 ];
 
 fn main() {

@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use data_encoding::HEXLOWER;
 
+pub use self::feed::Deposit;
 use self::feed::Feed;
 use self::folder::{Draft, Folder};
 use self::reserve::Reserve;
@@ -428,7 +429,13 @@ impl Ledger for Files {
         query: &Query,
         take: &mut dyn FnMut(Entry) -> ControlFlow<()>,
     ) -> Result<Cursor, LedgerError> {
-        Feed::of(&self.main).read(query, take)
+        let feed = Feed::of(&self.main);
+        feed.collect();
+        feed.read(query, take)
+    }
+
+    fn deposit(&self, entry: &Entry) -> Option<Deposit> {
+        Feed::of(&self.main).deposit(entry).ok()
     }
 
     fn earlier_verdicts(

@@ -43,6 +43,16 @@ fn a_last_round_with_another_password_does_not_hide_the_right_one() {
 }
 
 #[test]
+fn giving_up_at_the_code_word_is_an_event_and_no_verdict() {
+    let machine = Machine::enrolled("");
+    for answers in [0, 1] {
+        machine.who(Habit::HangsUp(answers)).authenticate();
+    }
+    assert_eq!(machine.feed(), ["refused hung-up - true"]);
+    assert!(machine.ledger.history("owner").unwrap().is_empty());
+}
+
+#[test]
 fn an_exempt_login_is_written_down_once_the_stack_has_taken_its_password() {
     let machine = Machine::enrolled("");
     let period = Period::new(machine.now(), DAY);

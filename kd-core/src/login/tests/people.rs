@@ -201,7 +201,7 @@ fn typos_cost_nobody_a_round_and_guessing_is_bounded_as_for_one_person() {
     let machine = Machine::shared("", 2);
     machine.give("just a wild guess").guess_until_hidden();
     machine.give(PASSWORD);
-    (0..6).for_each(|_| drop(machine.authenticate()));
+    (0..20).for_each(|_| drop(machine.authenticate()));
     assert_eq!(
         NAMES[..2].iter().map(|it| machine.rounds_of(it)).max(),
         Some(0)

@@ -3,12 +3,14 @@
 //! Nothing here takes a lock, which the caller of a setuid program could keep by stopping it. A line
 //! is one `write` to a file that is open for appending, and rotation is one `rename`.
 
+mod deposit;
 mod read;
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::FileExt;
 
+pub use self::deposit::Deposit;
 use super::folder::Folder;
 use crate::feed::Entry;
 use crate::ledger::LedgerError;

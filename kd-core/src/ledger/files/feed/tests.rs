@@ -123,3 +123,19 @@ fn a_line_that_was_cut_short_or_is_junk_spoils_no_other() {
         query.after = after;
     }
 }
+
+#[test]
+fn a_deposit_is_collected_once_and_only_if_its_process_has_died() {
+    let (_folder, store) = store();
+    let feed = Feed::of(&store);
+    let (withdrawn, left) = (refusal(1, true), refusal(2, true));
+    let deposits = [&withdrawn, &left].map(|entry| feed.deposit(entry).unwrap());
+    feed.collect();
+    assert!(all(&feed).is_empty());
+    // A copy is what a death leaves: the file without its lock.
+    let calls = store.0.join("calls");
+    fs::copy(calls.join(left.id.to_string()), calls.join("copy")).unwrap();
+    drop(deposits);
+    (0..2).for_each(|_| feed.collect());
+    assert_eq!(all(&feed), [2]);
+}
