@@ -35,10 +35,9 @@ fn healthy() -> Scene {
 #[test]
 #[ignore = "needs the sandbox"]
 fn a_healthy_machine_gets_one_line() {
-    assert_eq!(
-        healthy().sandbox.sh("kd-enroll doctor"),
-        "No problems found.\n"
-    );
+    let scene = healthy();
+    crate::self_service::start_agent(&scene.sandbox, "", crate::self_service::SOCKET);
+    assert_eq!(scene.sandbox.sh("kd-enroll doctor"), "No problems found.\n");
 }
 
 #[test]

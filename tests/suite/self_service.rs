@@ -12,10 +12,10 @@ use crate::phone::{self, AUTHENTICATOR, Phone, THEMES};
 use crate::secrecy::assert_kept_nowhere;
 use crate::ssh;
 
-const SOCKET: &str = "/run/kd-agent.socket";
+pub const SOCKET: &str = "/run/kd-agent.socket";
 
 /// Starts the agent with no more capabilities than its unit gives it, and gives its process id.
-fn start_agent(sandbox: &Sandbox, options: &str, socket: &str) -> String {
+pub fn start_agent(sandbox: &Sandbox, options: &str, socket: &str) -> String {
     let unit = include_str!("../../packaging/systemd/kd-agent.service");
     let kept = unit
         .lines()
