@@ -10,7 +10,7 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow};
 use crossterm::cursor::{MoveUp, RestorePosition, SavePosition};
 use crossterm::queue;
 use crossterm::terminal::{Clear, ClearType};
@@ -39,7 +39,7 @@ pub fn terminal(timeout: Duration) -> Result<Terminal> {
         timeout: 10 * timeout,
         local: true,
     };
-    Terminal::open(options).context("this needs a terminal to type at")
+    Terminal::open(options).map_err(|why| anyhow!("this needs a terminal to type at ({why})"))
 }
 
 /// Prompts and pictures go to the terminal, and results to standard output.

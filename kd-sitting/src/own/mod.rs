@@ -28,8 +28,8 @@ use crate::pam::Further;
 use crate::status::Status;
 
 /// Root is told in detail which ways in will stop working; finding that out takes root.
-const WHAT_CHANGES: &str = "From then on, whatever gives your password without your typing it, such as a \
-    script or a graphical prompt, will need an authenticator or a recovery code too.";
+const WHAT_CHANGES: &str = "Once you are enrolled, a script or a graphical prompt that gives only \
+    your password will need an authenticator or a recovery code too.";
 
 /// What self-service needs from the service that runs it.
 pub trait Gate {
