@@ -1,7 +1,8 @@
 //! Two people on one account, under real programs.
 
-use kd_tests::attempt::PASSWORD;
-use kd_tests::{Attempt, Sandbox, Scene, undisturbed};
+use kd_tests::attempt::{CODE_WORD, PASSWORD};
+use kd_tests::cast::Rule;
+use kd_tests::{Attempt, Cast, Door, Pty, Sandbox, undisturbed};
 
 use crate::feed::{doors, events};
 use crate::phone::without_delay;
@@ -15,11 +16,11 @@ fn as_bo(attempt: Attempt) -> Attempt {
 }
 
 /// Invites a person, who enrolls by logging in, and gives one of their recovery codes.
-fn join(scene: &Scene, person: &str, rounds: &[Attempt]) -> String {
+fn join(sandbox: &Sandbox, user: &str, person: &str, rounds: &[Attempt]) -> String {
     let options = format!("--person {person} --samples {}", rounds.len());
-    let letter = scene.sandbox.json(&format!("invite {SHARED} {options}"));
+    let letter = sandbox.json(&format!("invite {user} {options}"));
     let code = letter["invitation"].as_str().unwrap();
-    invitation::take_up_unseen(&scene.sandbox, SHARED, code, rounds);
+    invitation::take_up_unseen(sandbox, user, code, rounds);
     letter["recovery_codes"][0].as_str().unwrap().into()
 }
 
@@ -31,9 +32,9 @@ fn the_logs_say_who_used_a_shared_account_and_one_leaves_alone() {
         let (sandbox, cast) = (&scene.sandbox, &scene.cast);
         without_delay(sandbox);
         sandbox.add_user(SHARED, cast.password());
-        join(&scene, "ann", &cast.enrollment);
+        join(sandbox, SHARED, "ann", &cast.enrollment);
         let his_rounds: Vec<_> = cast.enrollment.iter().cloned().map(as_bo).collect();
-        let his_code = join(&scene, "bo", &his_rounds);
+        let his_code = join(sandbox, SHARED, "bo", &his_rounds);
         let (mut hers, mut his) = (
             cast.owner.iter().cloned(),
             cast.owner.iter().cloned().map(as_bo),
@@ -82,5 +83,53 @@ fn the_logs_say_who_used_a_shared_account_and_one_leaves_alone() {
         assert!(!admits(his.next()) && admits(hers.next()));
         sandbox.sh("kd-enroll remove deploy --person bo");
         assert!(!admits(his.next()) && admits(hers.next()));
+    });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_second_person_enrolls_on_root_at_the_keyboard() {
+    undisturbed(|| {
+        let (sandbox, cast) = (Sandbox::installed(), Cast::by(&Rule::short()));
+        let line = [b"root:", cast.password(), b"\n"].concat();
+        sandbox.run_as("root", "chpasswd", &line);
+        let her_rounds: Vec<_> = cast
+            .enrollment
+            .iter()
+            .cloned()
+            .map(|it| it.with_wrong_code_word())
+            .collect();
+        join(&sandbox, "root", "ann", &her_rounds);
+
+        let command = format!(
+            "kd-enroll enroll root --person bo --samples {} | cat",
+            her_rounds.len()
+        );
+        let mut pty = Pty::spawn(&sandbox, "root", &command);
+        for (prompt, text) in [
+            (PASSWORD, cast.password()),
+            (CODE_WORD, &her_rounds[0].code_word.text),
+        ] {
+            pty.expect(prompt);
+            pty.send_line(text);
+        }
+        pty.expect("Someone else");
+        for _ in 0..2 {
+            pty.expect(CODE_WORD);
+            pty.send_line(cast.code_word());
+        }
+        pty.type_enrollment(&cast.enrollment, "trial login");
+        pty.log_in(&cast.owner());
+        if pty.peek(&["is enrolled", "[y/N]"]) == 1 {
+            pty.send_line("n");
+        }
+        pty.finish();
+
+        let mut pty = Door::Su.knock(&sandbox, "root");
+        pty.log_in(&cast.owner());
+        assert!(pty.got_shell());
+        assert!(sandbox.admits("root", &cast.owner[0].clone().with_wrong_code_word()));
+        let seen = events(&sandbox, "root", &["event", "person"]);
+        assert_eq!(seen[2..], ["enroll bo", "accepted bo", "accepted ann"]);
     });
 }

@@ -3,11 +3,13 @@
 use kd_core::ledger::Ledger;
 use std::fs;
 
+use kd_core::config::Config;
 use kd_core::model::Models;
 use kd_core::sample::Timing;
 use kd_core::scoring::Memory;
+use kd_core::time::Stamp;
 use kd_tests::host::{AUTH_ERR, SUCCESS};
-use kd_tests::{Attempt, OWNER, PLAIN, ROUNDS, Sandbox, people};
+use kd_tests::{Attempt, OWNER, PLAIN, ROUNDS, Sandbox, people, scene};
 
 use crate::probe::{self, ASKPASS, Measured};
 use crate::{against, median, table, typist};
@@ -104,6 +106,26 @@ impl<'a> Template<'a> {
             let wait = *measured.waits.last().unwrap();
             (measured, wait)
         })
+    }
+}
+
+/// A login on an account that one person has, and then that twenty share.
+pub fn shared(sandbox: &Sandbox) {
+    table("A shared account", &COLUMNS);
+    let store = sandbox.store();
+    for samples in [20, Memory::WINDOW] {
+        let owner = || Template::new(sandbox, samples, typist(1, Timing::Releases));
+        owner().askpass_row("1 person", 2.0);
+        for number in 2..=20 {
+            let word = format!("a velvet harbor at 00{number:02}");
+            let rounds = typist(number, Timing::Releases).map(|it| it.with_code_word(&word));
+            let record = store.outline(OWNER).unwrap().unwrap();
+            let draft = scene::draft(&record, &word, &rounds.take(samples).collect::<Vec<_>>());
+            let events = draft.events(&Config::default(), Stamp::now()).unwrap();
+            store.commit(OWNER, &mut |_| events.clone()).unwrap();
+        }
+        owner().askpass_row("20 people", 2.0);
+        sandbox.sh("kd-enroll remove owner");
     }
 }
 

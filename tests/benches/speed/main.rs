@@ -22,10 +22,11 @@ const CODE_WORD: &[u8] = b"a velvet harbor at dusk";
 
 type Section = (&'static str, fn(&Sandbox));
 
-const SECTIONS: [Section; 7] = [
+const SECTIONS: [Section; 8] = [
     ("bounds", logins::bounds),
     ("models", logins::models),
     ("channels", channels::run),
+    ("shared", logins::shared),
     ("lookalike", lookalike::run),
     ("enrollment", commands::enrollment),
     ("commands", commands::run),
