@@ -6,9 +6,11 @@ use nix::errno::Errno;
 use nix::unistd::{Gid, Group, User, getgrouplist};
 
 use crate::config::Config;
-use crate::decide::Groups;
+use crate::decide::{Groups, admin};
 use crate::feed::{Entry, Kind};
 use crate::ledger::{Ledger, LedgerError};
+use crate::random;
+use crate::record::{Event, Record};
 use crate::time::Stamp;
 
 /// The user database did not answer.
@@ -83,6 +85,21 @@ impl Account {
             }]);
         }
         Ok(self.name.clone())
+    }
+
+    /// What ties a record to its account's uid, now that another machine's copy has made it `after`
+    /// of `before`. An enrollment from elsewhere is of whoever has the name now.
+    pub fn binding(before: &Record, after: &Record) -> Result<Vec<Event>, LookupFailed> {
+        let is_unbound = after.local.uid.value.is_none() && !after.is_blank();
+        let is_new = |(who, _)| before.enrollment(&who).is_none();
+        let is_replaced = after.enrollments().next().is_some() && after.enrollments().all(is_new);
+        if !is_unbound && !is_replaced {
+            return Ok(Vec::new());
+        }
+        // This only picks the first challenge.
+        let random = random::bytes().map_or(0, u32::from_le_bytes);
+        let uid = Self::resolve(&after.user)?.uid;
+        Ok(admin::bind(after, uid, random, Stamp::now()))
     }
 
     /// Looks `name` up.

@@ -63,8 +63,15 @@ pub enum Reason {
     NeedsInvitation,
     /// An administrator has suspended the account or the person.
     Suspended,
+    /// The fleet could not be reached, and the rhythm is not enough meanwhile.
+    Offline,
     /// Syslog has the cause.
     Fault,
+
+    /// A machine that was cut off from its fleet took a code that had been used elsewhere.
+    SpentTwice,
+    /// Such a machine changed a person on the word of a secret that no longer held.
+    Revoked,
 
     /// A command took away what it otherwise gives: an exemption, a suspension, an authenticator.
     Ended,

@@ -7,15 +7,15 @@ use crate::decide::admin;
 use crate::dialogue::{Dialogue, Stop};
 use crate::hash::Workspace;
 use crate::opened::Text;
-use crate::record::{Event, Invitation, Record, Who};
-use crate::seal::{SealError, Sealed};
+use crate::record::{Authenticator, Event, Invitation, Record, Who};
+use crate::seal::SealError;
 use crate::time::Stamp;
 
 /// A new seed that no app has proved yet.
 pub struct Pairing {
     /// To be shown once.
     pub seed: Seed,
-    sealed: Sealed,
+    sealed: Authenticator,
     /// A new enrollment may have the old one's code word.
     enrollments: Vec<Who>,
 }
@@ -35,7 +35,7 @@ impl Pairing {
         }
         let seed = Seed::new().map_err(SealError::from)?;
         Ok(Self {
-            sealed: seed.seal(&code_word.key)?,
+            sealed: Authenticator::new(&seed, &code_word.key)?,
             seed,
             enrollments,
         })

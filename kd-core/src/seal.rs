@@ -94,6 +94,13 @@ impl SealKey {
         Self(XChaCha20Poly1305::new(key.into()))
     }
 
+    /// Bytes that only this key gives, and that do not give it: its stream for a nonce that is
+    /// never drawn.
+    pub(crate) fn fingerprint(&self) -> Vec<u8> {
+        let nonce = XNonce::from([0; NONCE_BYTES]);
+        self.0.encrypt(&nonce, &[0; 16][..]).unwrap_or_default()
+    }
+
     /// Seals `plain`.
     pub fn seal(&self, plain: &[u8]) -> Result<Sealed, SealError> {
         let nonce = random::bytes::<NONCE_BYTES>()?;

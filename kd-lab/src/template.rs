@@ -115,6 +115,7 @@ impl Guard {
             strictness,
             step_up: StepUp::None,
             challenge_every: Duration::ZERO,
+            trusts_rhythm: true,
         };
         Self {
             record,

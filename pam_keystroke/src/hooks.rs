@@ -7,7 +7,7 @@ use std::time::Duration;
 use kd_core::account::Account;
 use kd_core::config::{Arguments, Config, StepUp};
 use kd_core::console::Console;
-use kd_core::ledger::Files;
+use kd_core::ledger::{Files, Store};
 use kd_core::login::{Host, Level, Login, Outcome, Sitting};
 use kd_terminal::{Options, Terminal};
 use pam::constants::PamResultCode::{
@@ -28,7 +28,7 @@ struct Module<'a, 'h> {
     handle: &'a Handle<'h>,
     service: String,
     config: Config,
-    store: Files,
+    store: Store<'static>,
     /// Whether the dialogue was on the terminal, where sudo would have asked.
     took_sudos_prompt: Cell<bool>,
 }
@@ -164,7 +164,7 @@ impl<'a, 'h> Module<'a, 'h> {
             handle,
             service,
             config,
-            store,
+            store: Store::new(store),
             took_sudos_prompt: Cell::new(false),
         }
     }

@@ -49,7 +49,7 @@ impl<'a> Phone<'a> {
         let code_word = Text::code_word(&code_word, &record, &mut Workspace::default()).unwrap();
         let (who, sealed) = (
             &code_word.owners(&record)[0],
-            seed.seal(&code_word.key).ok(),
+            kd_core::record::Authenticator::new(&seed, &code_word.key).ok(),
         );
         let event = admin::set_authenticator(&record, who, sealed, None, Stamp::now());
         let store = scene.sandbox.store();

@@ -61,6 +61,16 @@ pub enum StepUp {
     None,
 }
 
+/// What a machine does while it cannot reach its fleet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Offline {
+    /// It goes on checking the rhythm, against its own copies.
+    Check,
+    /// The rhythm is not enough.
+    StepUp,
+}
+
 /// The settings in force for one service.
 #[derive(Clone)]
 pub struct Config {
@@ -74,6 +84,8 @@ pub struct Config {
     pub strictness: Strictness,
     /// What decides when the rhythm cannot.
     pub step_up: StepUp,
+    /// What a machine does while it cannot reach its fleet.
+    pub offline: Offline,
     /// How long after a confident full login the password's rhythm alone will do.
     pub challenge_every: Duration,
     /// Their members are never asked.
@@ -105,6 +117,7 @@ impl Default for Config {
             models: Models::default(),
             strictness: Strictness::default(),
             step_up: StepUp::Authenticator,
+            offline: Offline::Check,
             challenge_every: Duration::ZERO,
             exempt_groups: Vec::new(),
             required_groups: Vec::new(),
@@ -198,6 +211,7 @@ impl Config {
         if meant.step_up == StepUp::None {
             self.step_up = StepUp::None;
         }
+        self.offline = self.offline.max(meant.offline);
         self.strictness = self.strictness.max(meant.strictness);
         self.challenge_every = self.challenge_every.min(meant.challenge_every);
         self.require_releases |= meant.require_releases;

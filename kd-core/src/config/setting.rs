@@ -4,18 +4,19 @@ use std::time::Duration;
 
 use toml::{Table, Value};
 
-use super::{Config, Mode, StepUp, slip, value};
+use super::{Config, Mode, Offline, StepUp, slip, value};
 use crate::model::Models;
 use crate::scoring::Strictness;
 use crate::time::DAY;
 
 /// Every key but `models`, which holds tables.
-pub const KEYS: [&str; 12] = [
+pub const KEYS: [&str; 13] = [
     "services",
     "mode",
     "model",
     "strictness",
     "step_up",
+    "offline",
     "challenge_every",
     "exempt_groups",
     "required_groups",
@@ -42,6 +43,7 @@ pub enum Setting {
     Parameters(Table),
     Strictness(Strictness),
     StepUp(StepUp),
+    Offline(Offline),
     ChallengeEvery(Duration),
     RequireReleases(bool),
     SelfEnroll(bool),
@@ -64,6 +66,7 @@ impl Setting {
             }
             "strictness" => Self::Strictness(value::choice(value)?),
             "step_up" => Self::StepUp(value::choice(value)?),
+            "offline" => Self::Offline(value::choice(value)?),
             "challenge_every" => {
                 Self::ChallengeEvery(value::duration(value, Duration::ZERO..=30 * DAY)?)
             }
@@ -84,6 +87,7 @@ impl Setting {
             "mode" => read(slip::nearest(&text, ["audit"]).unwrap_or("enforce")),
             "strictness" => read(&text).or(Some(Self::Strictness(Strictness::Strict))),
             "step_up" => read(&text).or(Some(Self::StepUp(StepUp::None))),
+            "offline" => read(&text).or(Some(Self::Offline(Offline::StepUp))),
             "challenge_every" => read(&text).or(Some(Self::ChallengeEvery(Duration::ZERO))),
             "require_releases" => read(&text).or(Some(Self::RequireReleases(true))),
             "self_enroll" => read(&text).or(Some(Self::SelfEnroll(false))),
@@ -107,6 +111,7 @@ impl Config {
                 Setting::Parameters(tables) => parameters = Some(tables),
                 Setting::Strictness(strictness) => config.strictness = strictness,
                 Setting::StepUp(step_up) => config.step_up = step_up,
+                Setting::Offline(offline) => config.offline = offline,
                 Setting::ChallengeEvery(span) => config.challenge_every = span,
                 Setting::RequireReleases(flag) => config.require_releases = flag,
                 Setting::SelfEnroll(flag) => config.self_enroll = flag,

@@ -181,7 +181,7 @@ type Holds = fn(&Config) -> bool;
 
 #[test]
 fn a_spoilt_line_still_tightens() {
-    let cases: [(&str, &str, Holds); 6] = [
+    let cases: [(&str, &str, Holds); 7] = [
         ("required_groups", "['root']", is_required),
         ("services", "['sudo', 'cockpit']", |it| it.guards("cockpit")),
         ("strictness", "'strict'", |it| {
@@ -189,6 +189,7 @@ fn a_spoilt_line_still_tightens() {
         }),
         ("require_releases", "true", |it| it.require_releases),
         ("self_enroll", "false", |it| !it.self_enroll),
+        ("offline", "'step-up'", |it| it.offline == Offline::StepUp),
         ("step_up", "'none'", |it| it.step_up == StepUp::None),
     ];
     for (key, value, holds) in cases {
@@ -202,7 +203,7 @@ fn a_spoilt_line_still_tightens() {
 
 #[test]
 fn a_spoilt_line_never_loosens() {
-    let cases: [(&str, &str, Holds); 5] = [
+    let cases: [(&str, &str, Holds); 7] = [
         ("mode", "'audit'", |it| it.mode == Mode::Enforce),
         ("services", "['su']", |it| it.guards("sudo")),
         ("exempt_groups", "['root']", |it| {

@@ -1,7 +1,6 @@
 //! An administrator's acts, as events. Each is dated after all that the record has seen.
 
 use crate::record::{Authenticator, Codes, Counter, Event, Invitation, Latest, Marks, Record, Who};
-use crate::seal::Sealed;
 use crate::time::{Period, Stamp};
 
 fn latest<T>(record: &Record, value: T, now: Stamp) -> Latest<T> {
@@ -42,13 +41,13 @@ pub fn issue_codes(record: &Record, person: &str, codes: Codes, now: Stamp) -> E
 pub fn set_authenticator(
     record: &Record,
     who: &Who,
-    seed: Option<Sealed>,
+    authenticator: Option<Authenticator>,
     used: Option<u64>,
     now: Stamp,
 ) -> Event {
-    let authenticator = seed.map(|seed| Authenticator {
-        seed,
+    let authenticator = authenticator.map(|authenticator| Authenticator {
         used: used.into_iter().collect(),
+        ..authenticator
     });
     Event::AuthenticatorSet {
         who: who.clone(),
@@ -75,6 +74,12 @@ pub fn remove(record: &Record, person: Option<&str>, now: Stamp) -> Event {
         person: person.map(String::from),
         at: record.stamp(now),
     }
+}
+
+/// Gives `record` all of `old`, which is the same account under its former name.
+pub fn rename(record: &Record, old: &Record, now: Stamp) -> Vec<Event> {
+    let at = record.stamp(old.stamp(now));
+    vec![Event::Renamed(at), Event::Merged(old.clone().into())]
 }
 
 /// Forgets the rounds and the wrong guesses of a person or, with `None`, of everyone.

@@ -69,8 +69,8 @@ impl Case<'_> {
             Some(step) if authenticator.has_used(step) => refusal,
             Some(step) => {
                 let value = Some(Authenticator {
-                    seed: authenticator.seed.clone(),
                     used: [step].into(),
+                    ..authenticator.clone()
                 });
                 self.events.push(Event::AuthenticatorUsed {
                     who: who.clone(),

@@ -32,6 +32,8 @@ pub struct Policy {
     pub step_up: StepUp,
     /// How long after a confident full login the password's rhythm alone will do.
     pub challenge_every: Duration,
+    /// False while rounds cannot be counted across the fleet, and the site wants more than that.
+    pub trusts_rhythm: bool,
 }
 
 impl From<&Config> for Policy {
@@ -40,6 +42,7 @@ impl From<&Config> for Policy {
             strictness: config.strictness,
             step_up: config.step_up,
             challenge_every: config.challenge_every,
+            trusts_rhythm: true,
         }
     }
 }
@@ -159,7 +162,7 @@ pub fn decide(record: &Record, evidence: &Evidence<'_>, policy: &Policy, now: St
         Given::WrongCodeWord => case.wrong_code_word(),
         Given::WrongUntimedCodeWord => case.wrong_untimed_code_word(),
         Given::Unfixed(who) => case.unfixed(who),
-        Given::Untimed(who) => case.untimed(who),
+        Given::Untimed(who) => case.unjudged(who, Reason::NoTiming),
         Given::Authenticator(who, step) => case.authenticator(who, step),
         Given::Code(code) => case.code(code),
         Given::Choice(person) => case.choice(person),

@@ -45,6 +45,9 @@ pub fn password_suffices(record: &Record, policy: &Policy, now: Stamp) -> Option
 
 impl Case<'_> {
     pub(super) fn round(&mut self, who: Option<&Who>, weight: Option<Evidence>) -> Answer {
+        if !self.policy.trusts_rhythm {
+            return self.unjudged(who, Reason::Offline);
+        }
         let judged = match who {
             Some(who) => self.judge(who, weight),
             None => {
@@ -60,6 +63,10 @@ impl Case<'_> {
     }
 
     pub(super) fn password_alone(&mut self, who: &Who, weight: Option<Evidence>) -> Answer {
+        if !self.policy.trusts_rhythm {
+            // A step-up needs the code word.
+            return Answer::OnceMore;
+        }
         // A parallel call may have ended the time in which the password is enough.
         let suffices = password_suffices(self.record, self.policy, self.now).as_ref() == Some(who);
         self.round(Some(who), weight.filter(|_| suffices && self.is_known()))
@@ -90,12 +97,13 @@ impl Case<'_> {
         Answer::Refuse(Reason::CodeWord)
     }
 
-    pub(super) fn untimed(&mut self, who: Option<&Who>) -> Answer {
+    /// A code word whose typing does not count, for this `reason`.
+    pub(super) fn unjudged(&mut self, who: Option<&Who>, reason: Reason) -> Answer {
         match who {
             Some(who) => self.note_refusal(&who.person, false),
             None => self.count_untimed_guess(),
         }
-        self.step_up(who, Reason::NoTiming)
+        self.step_up(who, reason)
     }
 
     /// Adds a round to the running test.

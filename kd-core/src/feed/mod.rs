@@ -34,6 +34,8 @@ pub enum Kind {
     Closed,
     /// The record followed its account to a new name.
     Rename,
+    /// What a machine did while it was cut off does not fit what its fleet did.
+    Conflict,
 
     Enroll,
     Invite,
@@ -46,6 +48,10 @@ pub enum Kind {
     Remove,
     Export,
     Import,
+    AddHost,
+    RemoveHost,
+    Join,
+    Leave,
 }
 
 /// Its name in the feed.

@@ -2,6 +2,8 @@
 //! is [`Record`]'s.
 
 pub mod files;
+#[cfg(target_os = "linux")]
+pub mod fleet;
 mod memory;
 
 use std::io;
@@ -9,6 +11,8 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 pub use files::{Deposit, Files};
+#[cfg(target_os = "linux")]
+pub use fleet::Store;
 pub use memory::InMemory;
 
 use crate::feed::{Cursor, Entry, Query};
@@ -30,6 +34,15 @@ pub enum LedgerError {
     /// No record can have this name.
     #[error("the user name is empty or too long")]
     Name,
+    /// The fleet's database did not answer.
+    #[error("cannot reach the fleet: {0}")]
+    Offline(String),
+    /// The fleet does not let this machine or this role do that.
+    #[error("{0}")]
+    Refused(String),
+    /// Something else went wrong with the fleet.
+    #[error("{0}")]
+    Fleet(String),
 }
 
 /// What a commit left.
@@ -73,6 +86,16 @@ pub trait Ledger {
         user: &str,
         decide: &mut dyn FnMut(&Record) -> Vec<Event>,
     ) -> Result<Committed, LedgerError>;
+
+    /// Whether it takes only what a machine of a fleet may say, which is less than root may.
+    fn is_confined(&self) -> bool {
+        false
+    }
+
+    /// Whether the last read, or the commit that is being decided, has had to do without the fleet.
+    fn is_offline(&self) -> bool {
+        false
+    }
 
     /// Everyone who has a record, in order. Removed users keep one.
     fn users(&self) -> Result<Vec<String>, LedgerError>;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::confirm::Earned;
 use super::rounds::Owner;
 use super::{Login, Sitting};
+use crate::config::Offline;
 use crate::console::{Question, Times};
 use crate::decide::{self, Answer, Call, Evidence, Given, Groups, Policy, Proof, admin};
 use crate::dialogue::{Dialogue, ONCE_MORE, Stop, vet_password};
@@ -266,6 +267,8 @@ impl<'a> Attempt<'a> {
         let swap = u32::from_le_bytes(random::bytes().map_err(SealError::from)?);
         let (mut decided, mut stored) = (None, Vec::new());
         self.record = login.commit(&self.record.user, |record| {
+            self.policy.trusts_rhythm =
+                login.config.offline == Offline::Check || !login.ledger.is_offline();
             let mut decision = if self.unrecorded.is_empty() {
                 decide::decide(record, &evidence, &self.policy, now)
             } else {

@@ -12,7 +12,7 @@ use crate::decide::{self, Answer, Given};
 use crate::dialogue::{Dialogue, Stop, vet_password};
 use crate::enrollment::{Draft, Terms};
 use crate::history::Reason;
-use crate::record::{CodeKind, GivenCode, Person, State, Who};
+use crate::record::{Authenticator, CodeKind, GivenCode, Person, State, Who};
 use crate::time::Stamp;
 
 /// No round is begun this close to the end of the program's time limit.
@@ -243,7 +243,7 @@ impl Attempt<'_> {
             }
         }
         let seed = seed
-            .map(|seed| seed.seal(&draft.code_word.key))
+            .map(|seed| Authenticator::new(&seed, &draft.code_word.key))
             .transpose()?;
         Ok(Gathered { draft, seed })
     }

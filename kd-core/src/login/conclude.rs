@@ -128,6 +128,11 @@ fn message(stop: &Stop) -> String {
                  At the first prompt, type your invitation, a space and your password.\n\
                  If you no longer have the invitation, use a recovery code in its place."
             }
+            Reason::Offline => {
+                "This machine cannot reach its fleet, so typing alone is not enough for now.
+At the password prompt, \
+                 type a recovery code, a space and your password."
+            }
             Reason::Suspended => "This account is suspended. Ask an administrator.",
             // One text for all of these, since they can tell a right password from a wrong one.
             _ => return format!("Your typing was not recognised.\n{RECOVERY_HINT}"),

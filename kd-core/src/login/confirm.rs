@@ -13,8 +13,8 @@ use crate::habits::Voucher;
 use crate::hash::Workspace;
 use crate::history::Reason;
 use crate::opened::Text;
-use crate::record::{Event, Mark, Passwords, Record, State};
-use crate::seal::{SealError, Sealed};
+use crate::record::{Authenticator, Event, Mark, Passwords, Record, State};
+use crate::seal::SealError;
 use crate::secret::Secret;
 use crate::time::Stamp;
 
@@ -44,7 +44,7 @@ impl Pending {
 pub(super) struct Gathered {
     pub draft: Draft,
     /// The invitation's authenticator, sealed under the new code word.
-    pub seed: Option<Sealed>,
+    pub seed: Option<Authenticator>,
 }
 
 #[allow(clippy::large_enum_variant, reason = "there is one to a login")]

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
 
-use super::{Join, Record};
+use super::{Join, Record, Token, Verifier};
 use crate::hash::{TextId, tagged};
 use crate::random::{self, NoRandomness};
 use crate::seal::SealKey;
@@ -40,6 +40,9 @@ pub struct Code {
     /// Those passwords' ids, by which a code that is barred for the real one is counted as gone.
     #[serde(default)]
     passwords: BTreeSet<TextId>,
+    /// By which a fleet knows it. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    verifier: Option<Verifier>,
 }
 
 /// One issue of recovery codes.
@@ -85,6 +88,7 @@ impl Code {
             spent: false,
             tried: BTreeSet::new(),
             passwords: BTreeSet::new(),
+            verifier: Some(Token::of(&key(&symbols)).verifier()),
         };
         Ok((code, groups.join("-"), key(&symbols)))
     }
@@ -92,6 +96,10 @@ impl Code {
     /// Names it without giving it away.
     pub fn hash(&self) -> &str {
         &self.hash
+    }
+
+    pub(super) fn verifier(&self) -> Option<&Verifier> {
+        self.verifier.as_ref()
     }
 
     /// Whether no password can use it any more.
@@ -134,6 +142,7 @@ impl Code {
             spent: true,
             tried: BTreeSet::new(),
             passwords: BTreeSet::new(),
+            verifier: None,
         }
     }
 }
@@ -142,7 +151,7 @@ impl Join for Code {
     fn join(&mut self, other: &Self) {
         self.tried.extend(&other.tried);
         self.passwords.extend(&other.passwords);
-        if self.spent || other.spent || self.tried.len() >= MAX_TRIES {
+        if self.spent || other.spent || self.tried.len().max(self.passwords.len()) >= MAX_TRIES {
             *self = self.spent();
         }
     }
@@ -163,6 +172,20 @@ impl Codes {
             !code.spent && !is_barred && code.tried.len() <= code.passwords.len()
         };
         self.0.iter().filter(works).count()
+    }
+
+    pub(super) fn verifiers(&self) -> impl Iterator<Item = &Verifier> {
+        self.0.iter().filter_map(Code::verifier)
+    }
+
+    pub(super) fn has_spent(&self) -> bool {
+        self.0.iter().any(Code::is_spent)
+    }
+
+    /// Those of these that are among the `issued`.
+    pub(super) fn among(&self, issued: &Self) -> Self {
+        let is_issued = |code: &&Code| issued.0.iter().any(|it| it.hash == code.hash);
+        self.0.iter().filter(is_issued).cloned().collect()
     }
 
     /// The one that was `given`.

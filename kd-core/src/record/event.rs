@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Authenticator, Codes, Enrollment, Invitation, Join, Latest, Mark, Passwords, Person, Record,
-    Shelves, Who,
+    Shelves, Token, Version, Who,
 };
 use crate::console::Channel;
 use crate::hash::{TextHash, TextId};
@@ -118,6 +118,11 @@ pub enum Event {
     Confident(Latest<bool>),
     /// This machine accepted a call, or did not.
     Judged(Latest<Option<bool>>),
+    /// This machine caught up with its fleet, or went ahead without it.
+    Synced(Latest<Option<Version>>),
+    /// A person gave this machine a secret. It changes nothing, and lets a fleet take the rest of
+    /// the commit.
+    Shown { person: String, token: Token },
 }
 
 impl Record {
@@ -220,6 +225,8 @@ impl Record {
             Event::Challenged(swap) => self.local.swap.join(swap),
             Event::Confident(confident) => self.local.confident.join(confident),
             Event::Judged(last) => self.local.last.join(last),
+            Event::Synced(synced) => self.local.synced.join(synced),
+            Event::Shown { .. } => {}
         }
     }
 

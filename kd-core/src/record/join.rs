@@ -35,6 +35,10 @@ impl<T> Latest<T> {
         }
     }
 
+    pub(super) fn is_unset(&self) -> bool {
+        self.at == Stamp::default()
+    }
+
     /// Forgets the value, unless it is from after `removed`.
     pub(super) fn cut(&mut self, removed: Stamp)
     where
@@ -85,7 +89,7 @@ macro_rules! join_by_max {
         }
     )*};
 }
-join_by_max!(bool, u32, usize, Stamp, Period);
+join_by_max!(bool, u32, usize, Stamp, Period, super::Version);
 
 impl Join for Strength {
     fn join(&mut self, other: &Self) {
@@ -124,6 +128,11 @@ impl Marks {
             .iter()
             .filter(|(_, settled)| !settled)
             .map(|&(mark, _)| mark)
+    }
+
+    /// Every mark, and whether it is settled.
+    pub(super) fn all(&self) -> impl Iterator<Item = (Mark, bool)> {
+        self.0.iter().copied()
     }
 
     /// How many of them are from the last `span`.

@@ -3,6 +3,7 @@
 //! A record changes only by [`Event`]s. Copies merge by union, and only an administrator's later
 //! act removes anything.
 
+mod claims;
 mod codes;
 mod event;
 pub mod export;
@@ -11,11 +12,13 @@ mod format;
 mod join;
 mod passwords;
 mod person;
+mod vouchers;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use claims::Scope;
 pub(crate) use codes::starts_with_code;
 pub use codes::{Code, CodeKind, Codes, GivenCode, RECOVERY_CODES, looks_like_code};
 pub use event::{Counter, Event};
@@ -25,6 +28,7 @@ pub use passwords::{PROOFS, Passwords};
 pub use person::{
     Authenticator, Enrollment, Invitation, Person, Shelves, State, UnfitName, person_name,
 };
+pub use vouchers::{Token, Verifier, Voucher};
 
 use crate::time::{Period, Stamp};
 
@@ -65,6 +69,18 @@ pub struct Local {
     pub confident: Latest<bool>,
     /// Whether the last verdict was an acceptance.
     pub last: Latest<Option<bool>>,
+    /// The fleet's last change that this copy has. `None` if the two may differ in either direction.
+    #[serde(skip_serializing_if = "Latest::is_unset")]
+    pub synced: Latest<Option<Version>>,
+}
+
+/// One change in a fleet's log of an account.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Version {
+    /// Its place in the log, from 1.
+    pub number: i64,
+    /// Drawn for it, since a database that is restored gives that place to another.
+    pub id: i64,
 }
 
 /// One person's enrollment.
@@ -178,6 +194,7 @@ impl Record {
         self.local.swap.join(&other.local.swap);
         self.local.confident.join(&other.local.confident);
         self.local.last.join(&other.local.last);
+        self.local.synced.join(&other.local.synced);
         self.tidy();
     }
 

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Codes, Guesses, Join, Latest, Marks};
+use super::{Code, Codes, Guesses, Join, Latest, Marks, Token, Verifier};
+use crate::authenticator::Seed;
 use crate::console::Channel;
 use crate::habits::{FIRST_VERDICT, Shelf};
 use crate::hash::{TextHash, TextId};
 use crate::running::{Step, Test};
 use crate::sample::Timing;
 use crate::scoring::Strength;
-use crate::seal::Sealed;
+use crate::seal::{SealError, SealKey, Sealed};
 use crate::time::{Period, Stamp};
 
 /// Someone with a code word, codes, rhythms and running tests of their own.
@@ -144,10 +145,22 @@ pub struct Authenticator {
     pub seed: Sealed,
     /// The newest time steps whose codes have been given.
     pub used: BTreeSet<u64>,
+    /// By which a fleet knows that code word.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verifier: Option<Verifier>,
 }
 
 impl Authenticator {
     const KEPT: usize = 32;
+
+    /// `seed`, sealed under the key of a code word.
+    pub fn new(seed: &Seed, code_word: &SealKey) -> Result<Self, SealError> {
+        Ok(Self {
+            seed: seed.seal(code_word)?,
+            used: BTreeSet::new(),
+            verifier: Some(Token::of(code_word).verifier()),
+        })
+    }
 
     /// Whether the code of time `step` may have been given before.
     pub fn has_used(&self, step: u64) -> bool {
@@ -347,6 +360,7 @@ impl Join for Authenticator {
     fn join(&mut self, other: &Self) {
         if other.seed > self.seed {
             self.seed.clone_from(&other.seed);
+            self.verifier.clone_from(&other.verifier);
         }
         self.used.extend(&other.used);
         while self.used.len() > Self::KEPT {

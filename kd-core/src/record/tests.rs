@@ -90,7 +90,8 @@ fn enrollment(record: &Record, now: Stamp) -> Vec<Event> {
         person: SOLE.into(),
         enrollment: record.stamp(now),
     };
-    let seed = SealKey::new(&[0; 32]).seal(b"seed").unwrap();
+    let seed = crate::authenticator::Seed::new().unwrap();
+    let seed = Authenticator::new(&seed, &SealKey::new(&[0; 32])).unwrap();
     vec![
         Event::PasswordAccepted(Passwords::accepted(
             &TextHash::stand_in(0),
@@ -284,6 +285,37 @@ proptest! {
         if !acts.iter().any(|&(_, act)| [Act::Remove, Act::Enroll].contains(&act)) {
             prop_assert_eq!(essence(record), essence(merged));
         }
+    }
+
+    #[test]
+    fn a_machine_may_send_all_that_its_logins_do_and_what_it_remembers_makes_up_for_their_loss(acts in acts(false)) {
+        let fleet = Fleet::after(&acts);
+        let shared = |record: Record| essence(Record { local: Local::default(), ..record });
+        let (mut told, mut restored) = (fleet.start.clone(), fleet.start.clone());
+        for event in fleet.commits.concat().into_iter().filter(|it| !matches!(it, Event::Merged(_))) {
+            prop_assert!(matches!(event.scope(), Scope::Login | Scope::Machine));
+            let allowed = told.allowed(event, None);
+            told.apply(allowed.as_slice());
+        }
+        for machine in &fleet.machines {
+            restored.apply(&machine.beyond(&restored));
+            prop_assert_eq!(machine.beyond(&restored), []);
+        }
+        let merged = shared(fleet.merged([0, 1, 2]));
+        prop_assert_eq!(&shared(told), &merged);
+        prop_assert_eq!(&shared(restored), &merged);
+    }
+
+    #[test]
+    fn no_event_from_a_machine_changes_what_an_administrator_has_granted(acts in acts(true)) {
+        let fleet = Fleet::after(&acts);
+        let mut record = fleet.start.clone();
+        let remembered = fleet.machines.iter().flat_map(|it| it.beyond(&fleet.start));
+        for event in fleet.commits.concat().into_iter().chain(remembered) {
+            let allowed = record.allowed(event, Some("someone else"));
+            record.apply(allowed.as_slice());
+        }
+        prop_assert!(record.grants(fleet.now) == fleet.start.grants(fleet.now));
     }
 
     #[test]

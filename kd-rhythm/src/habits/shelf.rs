@@ -93,6 +93,18 @@ impl<T> Shelf<T> {
         self.0.iter()
     }
 
+    /// The items that `other` lacks.
+    #[must_use]
+    pub fn less(&self, other: Option<&Self>) -> Self
+    where
+        T: Clone,
+    {
+        let has = |label: &Label| {
+            other.is_some_and(|other| other.0.binary_search_by_key(label, |it| it.0).is_ok())
+        };
+        Self(self.0.iter().filter(|it| !has(&it.0)).cloned().collect())
+    }
+
     /// Adds the items that are new, then drops what is no longer kept.
     pub fn extend(&mut self, items: impl IntoIterator<Item = (Label, T)>) {
         self.0.extend(items);

@@ -74,6 +74,16 @@ pub enum Step {
     Unlock(Stamp),
 }
 
+impl Step {
+    /// Its place among the steps.
+    pub fn at(&self) -> Stamp {
+        match *self {
+            Self::Count(Counted { at, .. }) | Self::Close(Wait { at, .. }) => at,
+            Self::Admit(at) | Self::Open(at) | Self::Unlock(at) => at,
+        }
+    }
+}
+
 /// One person's rounds with one password.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -185,6 +195,18 @@ impl Test {
             Step::Unlock(at) => self.unlocked = self.unlocked.max(at),
         }
         self.tidy();
+    }
+
+    /// Steps that make this test of a new one.
+    pub fn steps(&self) -> impl Iterator<Item = Step> {
+        let ends = [
+            Step::Unlock(self.unlocked),
+            Step::Open(self.opened),
+            Step::Admit(self.admitted),
+        ];
+        let rounds = self.rounds.iter().copied().map(Step::Count);
+        let waits = self.waits.iter().copied().map(Step::Close);
+        ends.into_iter().chain(rounds).chain(waits)
     }
 
     /// Takes in every step that another copy has taken.

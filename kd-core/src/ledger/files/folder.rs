@@ -163,19 +163,23 @@ impl Folder {
 /// A file on its way to replacing another. It is deleted unless it is published.
 pub struct Draft {
     file: File,
-    path: PathBuf,
-    target: PathBuf,
+    pub(super) path: PathBuf,
+    pub(super) target: PathBuf,
 }
 
 impl Draft {
+    pub(super) fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.file.set_permissions(Permissions::from_mode(0o600))?;
+        self.file.write_all(bytes)
+    }
+
     /// Puts `bytes` in place. Whenever the process dies, the old or the new file is there whole.
     /// It fails with [`ErrorKind::NotFound`] if a later draft has called this one off.
     ///
     /// The new file stays locked until this is dropped, for what must follow before others see it.
     pub fn publish(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.lock()?;
-        self.file.set_permissions(Permissions::from_mode(0o600))?;
-        self.file.write_all(bytes)?;
+        self.write(bytes)?;
         self.file.sync_all()?;
         fs::rename(&self.path, &self.target)?;
         File::open(self.target.parent().unwrap_or(&self.target))?.sync_all()

@@ -1,9 +1,11 @@
 //! The ledger of one machine: a folder with a file per user, read with suspicion.
 
+#[cfg(target_os = "linux")]
+mod cache;
 mod feed;
 pub(crate) mod folder;
 mod history;
-mod names;
+pub(crate) mod names;
 mod reserve;
 mod uids;
 
@@ -22,6 +24,7 @@ use self::feed::Feed;
 use self::folder::{Draft, Folder};
 use self::reserve::Reserve;
 use super::{Committed, Ledger, LedgerError};
+use crate::decide::admin;
 use crate::feed::{Cursor, Entry, Query};
 use crate::hash::{self, tagged};
 use crate::record::{Event, FormatError, Record, SOLE, Who};
@@ -35,6 +38,9 @@ pub const MARKER: &str = "store";
 
 /// Where logins write while the store's disk is full or read-only.
 pub const SPILL: &str = "/run/pam_keystroke";
+
+/// The folder in a store of all that has to do with a fleet.
+pub const FLEET: &str = "fleet";
 
 const TEMPLATE: &str = "template";
 const DAMAGED: &str = "damaged";
@@ -61,6 +67,11 @@ type Parse = fn(&mut BufReader<File>) -> Result<(Record, bool), FormatError>;
 
 fn file_name(user: &str, extension: &str) -> Result<String, LedgerError> {
     names::file_name(user, extension).ok_or(LedgerError::Name)
+}
+
+/// Fails unless a file can be named for `user`.
+pub fn check_name(user: &str) -> Result<(), LedgerError> {
+    file_name(user, TEMPLATE).map(drop)
 }
 
 /// Whether the disk is full, read-only or failing, which no caller of a setuid program chose.
@@ -102,6 +113,11 @@ impl Files {
         &self.main.0
     }
 
+    /// Makes its folder, if that is missing.
+    pub fn create(&self) -> Result<(), LedgerError> {
+        (self.main.create()).map_err(|cause| LedgerError::Write(self.main.0.clone(), cause))
+    }
+
     /// The file that holds, or would hold, a user's template.
     pub fn template_path(&self, user: &str) -> Result<PathBuf, LedgerError> {
         self.path(user, TEMPLATE)
@@ -112,7 +128,7 @@ impl Files {
         let failed = |cause: io::Error| LedgerError::Read(self.main.0.clone(), cause.into());
         let mut files = fs::read_dir(&self.main.0).map_err(failed)?;
         // A login by an exempt group is in the feed before anyone is enrolled.
-        let is_empty = files.all(|file| file.is_ok_and(|file| file.file_name() == feed::NAME));
+        let is_empty = files.all(|file| file.is_ok_and(|file| [feed::NAME, FLEET].map(Some).contains(&file.file_name().to_str())));
         match is_empty || self.main.0.join(MARKER).is_file() || !self.users()?.is_empty() {
             true => Ok(()),
             false => Err(failed(io::Error::other("it is not a store of templates"))),
@@ -142,7 +158,7 @@ impl Files {
             ) => {}
             found => return found.map(|_| None),
         }
-        let (name, kept) = (file_name(user, TEMPLATE)?, self.keep_damaged(user)?);
+        let (name, kept) = (file_name(user, TEMPLATE)?, self.keep_as(user, DAMAGED)?);
         let shows_hash = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).contains(hash::PREFIX);
         let was_enrolled = self
             .main
@@ -182,9 +198,9 @@ impl Files {
         Ok(to)
     }
 
-    fn keep_damaged(&self, user: &str) -> Result<PathBuf, LedgerError> {
-        let (from, to) = (self.template_path(user)?, self.path(user, DAMAGED)?);
-        self.delete(&self.main, user, DAMAGED)?;
+    fn keep_as(&self, user: &str, extension: &str) -> Result<PathBuf, LedgerError> {
+        let (from, to) = (self.template_path(user)?, self.path(user, extension)?);
+        self.delete(&self.main, user, extension)?;
         fs::hard_link(from, &to).map_err(|cause| LedgerError::Write(to.clone(), cause))?;
         Ok(to)
     }
@@ -298,7 +314,7 @@ impl Files {
         record.apply(&events);
         if !is_intact {
             // Its samples are about to be left behind.
-            let _ = self.keep_damaged(user);
+            let _ = self.keep_as(user, DAMAGED);
         }
         let fault = match draft.and_then(|draft| self.store(draft, &record)) {
             Ok(()) => None,
@@ -317,7 +333,7 @@ impl Files {
 
     fn store(&self, mut draft: Draft, record: &Record) -> io::Result<()> {
         if let Some(uid) = record.local.uid.value {
-            self.note_holder(uid, &record.user)?;
+            self.note_holders(&[(uid, record.user.clone())])?;
         }
         draft.publish(&record.to_bytes()?)?;
         // If this fails, it is only merged again.
@@ -410,10 +426,7 @@ impl Ledger for Files {
         let Some(old) = self.read(from)? else {
             return Ok(());
         };
-        let moved = self.commit(to, &mut |record| {
-            let at = record.stamp(old.stamp(Stamp::now()));
-            vec![Event::Renamed(at), Event::Merged(old.clone().into())]
-        });
+        let moved = self.commit(to, &mut |record| admin::rename(record, &old, Stamp::now()));
         // Until the store itself has the new file, the old one is all that would outlast a restart.
         moved?.fault.map_or(Ok(()), Err)?;
         self.move_history(from, to)?;

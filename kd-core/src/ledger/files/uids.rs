@@ -30,12 +30,14 @@ impl Files {
         })
     }
 
-    pub(super) fn note_holder(&self, uid: u32, user: &str) -> io::Result<()> {
-        let line = line(uid, user);
-        if self.index().contains(&line) {
+    pub(super) fn note_holders(&self, holders: &[(u32, String)]) -> io::Result<()> {
+        let index = self.index();
+        let lines = holders.iter().map(|(uid, user)| line(*uid, user));
+        let new: String = lines.filter(|line| !index.contains(line)).collect();
+        if new.is_empty() {
             return Ok(());
         }
-        self.main.append(NAME)?.write_all(line.as_bytes())
+        self.main.append(NAME)?.write_all(new.as_bytes())
     }
 
     fn index(&self) -> String {
