@@ -3,7 +3,7 @@
 # it. Logins do not need the agent, so nothing here fails an installation.
 set -uo pipefail
 
-UNITS=(kd-agent.socket kd-agent.service)
+UNITS=(kd-agent.path kd-agent.socket kd-agent.service)
 
 is_booted() { [[ -d /run/systemd/system ]]; }
 
@@ -12,9 +12,9 @@ start)
     # An administrator who wants no agent masks it.
     [[ $(systemctl is-enabled kd-agent.socket 2>/dev/null) != masked* ]] || exit 0
     # This also works in an image that has not been booted yet.
-    if command -v systemctl >/dev/null; then systemctl --quiet enable kd-agent.socket; fi
+    if command -v systemctl >/dev/null; then systemctl --quiet enable kd-agent.socket kd-agent.path; fi
     if is_booted; then
-        systemctl start kd-agent.socket
+        systemctl start kd-agent.socket kd-agent.path
         systemctl try-restart kd-agent.service
     elif [[ -S /run/kd-agent.socket ]]; then
         echo 'pam_keystroke: systemd is not running, so restart kd-agent yourself.'

@@ -58,6 +58,7 @@ fi
 /usr/bin/kd-enroll
 /usr/lib64/security/pam_keystroke.so
 /usr/libexec/pam_keystroke
+/usr/lib/systemd/system/kd-agent.path
 /usr/lib/systemd/system/kd-agent.service
 /usr/lib/systemd/system/kd-agent.socket
 /usr/lib/systemd/system/polkit-agent-helper@.service.d

@@ -13,7 +13,7 @@ server)
     install -D -m644 "$here/pam-config" "$root/usr/share/pam-configs/keystroke"
     install -D -m755 -t "$prefix/bin" "$binaries/kd-enroll" "$binaries/kd-agent"
     install -D -m644 -t "$prefix/share/man/man8" "$here/man/pam_keystroke.8" "$here/man/kd-agent.8"
-    install -D -m644 -t "$prefix/lib/systemd/system" "$here"/systemd/kd-agent.{socket,service}
+    install -D -m644 -t "$prefix/lib/systemd/system" "$here"/systemd/kd-agent.{socket,service,path}
     sed -i "s|^ExecStart=/usr/|ExecStart=$4/|" "$prefix/lib/systemd/system/kd-agent.service"
     install -D -m644 -t "$prefix/share/doc/pam_keystroke" "$here"/../docs/*.md
     install -D -m644 -t "$prefix/share/doc/pam_keystroke/examples" "$here"/sshd/*

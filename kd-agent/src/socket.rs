@@ -31,7 +31,7 @@ pub fn listen(path: &Path) -> Result<UnixListener> {
     let passed = ListenFd::from_env().take_unix_listener(0);
     match passed.context("cannot use the socket that systemd passed")? {
         Some(listener) => Ok(listener),
-        None => bind(path).with_context(|| format!("cannot listen on {path:?}")),
+        None => bind(path, 0o666),
     }
 }
 
@@ -40,7 +40,12 @@ pub(crate) fn peer(stream: &UnixStream) -> io::Result<u32> {
     Ok(getsockopt(stream, PeerCredentials)?.uid())
 }
 
-fn bind(path: &Path) -> Result<UnixListener> {
+/// A new socket at `path`, with this `mode`.
+pub fn bind(path: &Path, mode: u32) -> Result<UnixListener> {
+    replace(path, mode).with_context(|| format!("cannot listen on {path:?}"))
+}
+
+fn replace(path: &Path, mode: u32) -> Result<UnixListener> {
     let is_socket = fs::symlink_metadata(path).is_ok_and(|it| it.file_type().is_socket());
     match UnixStream::connect(path) {
         Ok(_) => bail!("another kd-agent, or systemd for one, is listening there"),
@@ -51,7 +56,7 @@ fn bind(path: &Path) -> Result<UnixListener> {
         Err(_) => {}
     }
     let listener = UnixListener::bind(path)?;
-    fs::set_permissions(path, Permissions::from_mode(0o666))?;
+    fs::set_permissions(path, Permissions::from_mode(mode))?;
     Ok(listener)
 }
 
@@ -78,11 +83,16 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("store.socket");
         fs::write(&path, "something else").unwrap();
-        assert!(bind(&path).is_err());
+        assert!(replace(&path, 0o666).is_err());
         fs::remove_file(&path).unwrap();
 
-        drop(UnixListener::bind(&path).unwrap());
-        let _listening = bind(&path).unwrap();
-        assert!(bind(&path).unwrap_err().to_string().contains("another"));
+        drop(UnixListener::replace(&path, 0o666).unwrap());
+        let _listening = replace(&path, 0o666).unwrap();
+        assert!(
+            replace(&path, 0o666)
+                .unwrap_err()
+                .to_string()
+                .contains("another")
+        );
     }
 }

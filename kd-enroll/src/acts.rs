@@ -1,7 +1,7 @@
 //! The trace that a command leaves in the feed and in syslog.
 //!
 //! ```ignore
-//! acts::record(&store, &[acts::did(Kind::Enroll, user).of(person)]);
+//! acts::record(&*store, &[acts::did(Kind::Enroll, user).of(person)]);
 //! ```
 
 use std::sync::LazyLock;

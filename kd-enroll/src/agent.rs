@@ -23,13 +23,16 @@ pub struct Agent(PathBuf);
 impl Agent {
     /// `None` if the caller uses the store itself. An error if `user` is someone else.
     pub fn of(context: &Context, user: Option<&str>) -> Result<Option<Self>> {
-        let store = Files::new(context.store.as_deref());
+        let store = Files::new(context.folder());
         let socket = socket::path(store.folder());
         let is_anothers = match fs::metadata(store.folder()) {
             Ok(folder) => folder.uid() != geteuid().as_raw(),
             Err(error) => error.kind() == ErrorKind::PermissionDenied || socket.exists(),
         };
-        if geteuid().is_root() || context.store.is_some() && !is_anothers {
+        if geteuid().is_root()
+            || context.url().is_some()
+            || context.folder().is_some() && !is_anothers
+        {
             return Ok(None);
         }
         if let Some(user) = user {

@@ -39,14 +39,14 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     }
     let store = context.open_store()?;
     let account = Account::resolve(&agent::named_or_caller(user)?)?;
-    let record = manage::claim(&store, &account)?;
+    let record = manage::claim(&*store, &account)?;
     if record.state(Stamp::now()) == State::NotEnrolled {
         return Ok(manage::not_enrolled(&account.name));
     }
     let (person, config) = (args.person.among(&record)?, context.settings(None));
     manage::check_writable(&store, &account.name)?;
     let screen = &mut Local::new(&config);
-    let mut desk = Desk::new(&store, &config, &account, acts::actor(), screen);
+    let mut desk = Desk::new(&*store, &config, &account, acts::actor(), screen);
     Ok(answer(match remove {
         true => desk.remove_authenticator(&record, person)?,
         false => desk.set_up_authenticator(&record, person, None)?,

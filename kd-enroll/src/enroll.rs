@@ -45,10 +45,15 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         return agent.run(command, &args.person, &mut Local::default());
     }
     let (store, config) = (context.open_store()?, context.settings(None));
-    let account = manage::newcomer(&agent::named_or_caller(user)?, args.force, &args.person)?;
+    let account = manage::newcomer(
+        context,
+        &agent::named_or_caller(user)?,
+        args.force,
+        &args.person,
+    )?;
     // Whatever would stop the saving should do so before any round is typed.
     store.mend(&account.name, None)?;
-    let record = manage::claim(&store, &account)?;
+    let record = manage::claim(&*store, &account)?;
     manage::check_writable(&store, &account.name)?;
     let plan = Plan {
         person: args.person.joining(&record)?,
@@ -57,7 +62,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     };
 
     let screen = &mut Local::new(&config);
-    let mut desk = Desk::new(&store, &config, &account, acts::actor(), screen);
+    let mut desk = Desk::new(&*store, &config, &account, acts::actor(), screen);
     desk.announce_enrollment(&record, plan.person)?;
     manage::warn_of_lost_ways_in(context, Some(&account), false);
     let password = desk.checked_password(&record, &|dialogue, password| {

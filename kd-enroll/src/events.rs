@@ -10,7 +10,6 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use kd_core::account::Account;
 use kd_core::feed::{Entry, Kind, Query};
-use kd_core::ledger::Ledger;
 
 use crate::context::Context;
 use crate::person::PersonArg;
@@ -43,7 +42,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
     let user = args.user.as_deref().map(Account::resolve).transpose()?;
     let mut query = Query {
-        user: user.map(|account| account.name_in(&store)),
+        user: user.map(|account| account.name_in(&*store)),
         since: crate::manage::start_of(args.since),
         ..Query::default()
     };

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use kd_core::account::Account;
 use kd_core::feed::Kind;
-use kd_core::ledger::Ledger;
+use kd_core::ledger::Files;
 use kd_core::record::export;
 use tempfile::NamedTempFile;
 
@@ -33,13 +33,13 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
     let mut users = if args.users.is_empty() {
         // An empty export must mean that nobody is enrolled.
-        store.check_that_it_is_one()?;
+        store.files().map(Files::check_that_it_is_one).transpose()?;
         store.users()?
     } else {
         Vec::new()
     };
     for user in &args.users {
-        let user = Account::resolve(user)?.name_in(&store);
+        let user = Account::resolve(user)?.name_in(&*store);
         if let Ok(None) = store.outline(&user) {
             return Ok(not_enrolled(&user));
         }
@@ -80,7 +80,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         &users
     };
     let did = whose.iter().map(|user| acts::did(Kind::Export, user));
-    acts::record(&store, &did.collect::<Vec<_>>());
+    acts::record(&*store, &did.collect::<Vec<_>>());
     Ok(answer(complete))
 }
 

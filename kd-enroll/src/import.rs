@@ -8,15 +8,14 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, ensure};
 use kd_core::account::Account;
-use kd_core::decide::admin;
 use kd_core::feed::Kind;
-use kd_core::ledger::{Files, Ledger, LedgerError};
-use kd_core::random;
+use kd_core::ledger::fleet::NEEDS_ADMINISTRATOR;
+use kd_core::ledger::{LedgerError, files};
 use kd_core::record::{Event, Record, export};
-use kd_core::time::Stamp;
 use serde_json::json;
 
 use crate::context::{Context, answer};
+use crate::store::Opened;
 use crate::{acts, show};
 
 /// The most that one import reads: several times an export of 100,000 users.
@@ -61,7 +60,7 @@ fn each_record(export: impl BufRead, mut take: impl FnMut(Record)) -> Result<()>
 
 /// Checks the export at `path` to its end, and gives it back to be read again. One that comes
 /// through a pipe waits in a file without a name, so that memory does not grow with it.
-fn checked(path: &Path, store: &Files) -> Result<File> {
+fn checked(path: &Path, store: &Opened) -> Result<File> {
     let source: Box<dyn Read> = if path == Path::new("-") {
         Box::new(io::stdin().lock())
     } else {
@@ -73,7 +72,10 @@ fn checked(path: &Path, store: &Files) -> Result<File> {
         }
         Box::new(file)
     };
-    let mut copy = tempfile::tempfile_in(store.folder()).or_else(|_| tempfile::tempfile())?;
+    let beside = store
+        .files()
+        .and_then(|it| tempfile::tempfile_in(it.folder()).ok());
+    let mut copy = beside.map_or_else(tempfile::tempfile, Ok)?;
     let mut tee = Tee(source.take(MAX_GIB << 30), BufWriter::new(&copy));
     let read = each_record(BufReader::new(&mut tee), drop);
     ensure!(tee.0.limit() > 0, "it is larger than {MAX_GIB} GiB");
@@ -85,12 +87,12 @@ fn checked(path: &Path, store: &Files) -> Result<File> {
 }
 
 /// Merges one record, and says whether that changed anything.
-fn merge(store: &Files, theirs: Record, dry_run: bool) -> Result<bool> {
+fn merge(store: &Opened, theirs: Record, dry_run: bool) -> Result<bool> {
     let user = theirs.user.clone();
-    store.template_path(&user)?;
+    files::check_name(&user)?;
     let ours = match store.read(&user) {
         Err(LedgerError::Read(..) | LedgerError::Misplaced(..)) if dry_run => return Ok(true),
-        Err(error) => {
+        Err(error @ (LedgerError::Read(..) | LedgerError::Misplaced(..))) => {
             let kept = store.mend(&user, Some(&theirs))?.ok_or(error)?;
             complain!("kd-enroll: mended {user:?}, whose damaged template is now {kept:?}");
             // All of it is new here, and is still to be tied to a uid.
@@ -103,20 +105,7 @@ fn merge(store: &Files, theirs: Record, dry_run: bool) -> Result<bool> {
     if dry_run || ours.as_ref() == Some(&merged) {
         return Ok(ours != Some(merged));
     }
-    // An enrollment from elsewhere is of whoever has the name now.
-    let is_new = |(who, _)| {
-        ours.as_ref()
-            .is_none_or(|ours| ours.enrollment(&who).is_none())
-    };
-    let is_unbound = merged.local.uid.value.is_none() && !merged.is_blank();
-    let is_replaced = merged.enrollments().next().is_some() && merged.enrollments().all(is_new);
-    let uid = if is_unbound || is_replaced {
-        Account::resolve(&user)?.uid
-    } else {
-        None
-    };
-    let random = u32::from_le_bytes(random::bytes()?);
-    let mut events = admin::bind(&merged, uid, random, Stamp::now());
+    let mut events = Account::binding(&ours.unwrap_or_default(), &merged)?;
     events.push(Event::Merged(theirs.into()));
     store.commit(&user, &mut |_| events.clone())?;
     Ok(true)
@@ -124,6 +113,7 @@ fn merge(store: &Files, theirs: Record, dry_run: bool) -> Result<bool> {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
+    ensure!(!store.is_confined(), NEEDS_ADMINISTRATOR);
     let check = |path: &PathBuf| {
         checked(path, &store).with_context(|| format!("nothing was imported from {path:?}"))
     };
@@ -146,7 +136,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     }
     if !args.dry_run {
         let did = changed.iter().map(|user| acts::did(Kind::Import, user));
-        acts::record(&store, &did.collect::<Vec<_>>());
+        acts::record(&*store, &did.collect::<Vec<_>>());
     }
     ensure!(users.is_empty() || failed != users, "nothing was imported");
 

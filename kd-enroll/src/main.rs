@@ -14,6 +14,7 @@ mod doctor;
 mod enroll;
 mod events;
 mod export;
+mod fleet;
 mod group;
 mod hash;
 mod import;
@@ -24,11 +25,13 @@ mod report;
 mod screen;
 mod show;
 mod status;
+mod store;
 mod test;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use kd_terminal::view::printable;
 use nix::sys::signal::{SigHandler, Signal, signal};
 
 use crate::context::Context;
@@ -63,6 +66,7 @@ enum Command {
     Remove(remove::Args),
     Export(export::Args),
     Import(import::Args),
+    Fleet(fleet::Args),
     Doctor(doctor::Args),
     Evaluate(kd_lab::Args),
     #[command(hide = true)]
@@ -97,6 +101,7 @@ fn main() -> ExitCode {
         Command::Deleted(args) => deleted::run(args, &context),
         Command::Export(args) => export::run(args, &context),
         Command::Import(args) => import::run(args, &context),
+        Command::Fleet(args) => fleet::run(args, &context),
         Command::Doctor(args) => doctor::run(args, &context),
         Command::Refit(args) => kd_lab::refit::run(args),
         Command::Evaluate(args) => kd_lab::run(args, context.config.as_deref()),
@@ -104,7 +109,7 @@ fn main() -> ExitCode {
         Command::Hash(args) => hash::run(args, &context),
     };
     result.unwrap_or_else(|error| {
-        complain!("kd-enroll: {error:#}");
+        complain!("kd-enroll: {}", printable(&format!("{error:#}")));
         ExitCode::from(2)
     })
 }

@@ -167,7 +167,7 @@ fn tally(ledger: &dyn Ledger, args: &Args) -> Result<Vec<Line>> {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
-    let lines = tally(&store, &args)?;
+    let lines = tally(&*store, &args)?;
 
     if args.json {
         show::json(&lines)?;

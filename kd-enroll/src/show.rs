@@ -34,6 +34,11 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) {
     crate::output::print(format_args!("{text}"));
 }
 
+/// So many of a `thing`.
+pub fn count(number: usize, thing: &str) -> String {
+    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
+}
+
 /// The first of `names` in a sentence, and how many more there are.
 pub fn names(names: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 50;

@@ -46,12 +46,12 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     match (&args.user, &args.group) {
         (Some(user), _) => {
             let account = Account::resolve(user)?;
-            let found = store.read(&account.name_in(&store));
+            let found = store.read(&account.name_in(&*store));
             let found = found.map(|it| it.unwrap_or_else(|| Record::new(&account.name)));
             of_one(&account, found, &args.person, args.json)
         }
-        (None, Some(group)) => of_group(&store, group, context, args.json),
-        (None, None) => of_everyone(&store, args.json),
+        (None, Some(group)) => of_group(&*store, group, context, args.json),
+        (None, None) => of_everyone(&*store, args.json),
     }
 }
 

@@ -4,7 +4,6 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use kd_core::account::Account;
-use kd_core::ledger::Ledger;
 use kd_sitting::own::Command;
 use kd_sitting::{Desk, trial};
 
@@ -43,7 +42,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
     let config = context.settings(args.service.as_deref());
     let mut account = Account::resolve(&agent::named_or_caller(user)?)?;
-    account.name = account.name_in(&store);
+    account.name = account.name_in(&*store);
     let user = &account.name;
     let Some(mut record) = store.read(user)? else {
         return Ok(not_enrolled(user));
@@ -61,5 +60,5 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         );
     }
     let screen = &mut Local::new(&config).with_json(args.json);
-    (Desk::new(&store, &config, &account, acts::actor(), screen).test(&record)).map(answer)
+    (Desk::new(&*store, &config, &account, acts::actor(), screen).test(&record)).map(answer)
 }

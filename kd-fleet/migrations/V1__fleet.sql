@@ -151,7 +151,7 @@ return coalesce((voucher).until > now(), true)
     and ((voucher).verifier is null or (voucher).verifier = pam_keystroke.verifier(offer));
 
 -- Replaces the vouchers of one person or, with null, of the account. The secret that the person has
--- shown lasts another half hour, in which they can finish what they began with it.
+-- shown lasts another hour, in which they can finish what they began with it.
 create function pam_keystroke.replace_vouchers(whom text, shown text, offer jsonb) returns void
 language sql set search_path = pam_keystroke, pg_temp as $$
     with old as (
@@ -159,7 +159,7 @@ language sql set search_path = pam_keystroke, pg_temp as $$
         returning until, shown is not null and takes(vouchers, offer) as is_shown
     )
     insert into vouchers
-    select whom, shown, verifier(offer), least(min(until), now() + interval '30 minutes')
+    select whom, shown, verifier(offer), least(min(until), now() + interval '1 hour')
     from old where is_shown having count(*) > 0 and not coalesce(
         offer #> '{standing,vouchers}' @> jsonb_build_array(jsonb_build_object('verifier', verifier(offer))), false)
     union all

@@ -13,6 +13,7 @@ use refinery_core::{Migration, Runner};
 use tokio_postgres::types::Type;
 
 use crate::central::{Central, PATIENCE};
+use crate::host::between_check_ins;
 use crate::log::BATCH;
 
 /// Each is applied once, and never changed after a release has had it.
@@ -37,6 +38,8 @@ pub struct Host {
     pub release: Option<String>,
     /// Whether it may still bring templates.
     pub is_joining: bool,
+    /// Whether it has joined, and then missed several check-ins.
+    pub is_silent: bool,
 }
 
 /// How much the database holds.
@@ -95,7 +98,8 @@ impl Central {
         runner.set_migration_table_name("pam_keystroke.migrations");
         let migrate = async |client: &mut _| Ok(runner.run_async(client).await);
         let report = self.database.with(PATIENCE, migrate)?;
-        let report = report.context("cannot migrate the schema; a later release may have made it")?;
+        let report =
+            report.context("cannot migrate the schema; a later release may have made it")?;
         Ok(report.applied_migrations().len())
     }
 
@@ -108,7 +112,9 @@ impl Central {
     /// Makes a role for a machine, and gives its URL. The server is never sent the password.
     pub fn add_host(&self, name: &str, users: Option<&[String]>) -> Result<String> {
         if self.role_of(name)?.is_some() {
-            bail!("the fleet has a host {name:?}; for new credentials, run `fleet remove-host` first");
+            bail!(
+                "the fleet has a host {name:?}; for new credentials, run `fleet remove-host` first"
+            );
         }
         // Roles belong to the whole cluster, and their names have at most 63 bytes.
         let tag = HEXLOWER.encode(&random::bytes::<4>()?);
@@ -120,7 +126,8 @@ impl Central {
         };
         let users = users.map_or("null".into(), list);
         let secret = escape_literal(&scram_sha_256(password.as_bytes()));
-        let [id, database] = [&role, &self.database.address.database].map(|it| escape_identifier(it));
+        let [id, database] =
+            [&role, &self.database.address.database].map(|it| escape_identifier(it));
         let [name, role_name] = [name, &role].map(escape_literal);
         // Several statements sent together are one transaction.
         self.execute(&format!(
@@ -154,7 +161,9 @@ impl Central {
             ))
         };
         // Its connections go first, since one of them may be holding its row.
-        with_role(format!("alter role {id} nologin; grant {id} to current_user"))?;
+        with_role(format!(
+            "alter role {id} nologin; grant {id} to current_user"
+        ))?;
         with_role(format!(
             "perform pg_terminate_backend(pid, 5000) from pg_stat_activity where usename = {role}"
         ))?;
@@ -168,12 +177,14 @@ impl Central {
 
     /// Every host, by name.
     pub fn hosts(&self) -> Result<Vec<Host>> {
-        let sql = "select name, users, last_contact, backlog, release, coalesce(joining_until > now(), false)
+        let sql = "select name, users, last_contact, backlog, release, coalesce(joining_until > now(), false),
+                extract(epoch from now() - last_contact)::bigint
             from pam_keystroke.hosts where role is not null order by name";
         let stamp = |time: SystemTime| {
             Stamp::default().plus(time.duration_since(UNIX_EPOCH).unwrap_or_default())
         };
         let rows = self.database.query(PATIENCE, sql, &[])?;
+        let longest = 4 * between_check_ins(rows.len() as i64);
         let host = |row: &tokio_postgres::Row| Host {
             name: row.get(0),
             users: row.get(1),
@@ -181,13 +192,16 @@ impl Central {
             backlog: row.get(3),
             release: row.get(4),
             is_joining: row.get(5),
+            is_silent: (row.get::<_, Option<i64>>(6))
+                .is_some_and(|it| it > longest.as_secs() as i64),
         };
         Ok(rows.iter().map(host).collect())
     }
 
     /// How much it holds.
     pub fn size(&self) -> Result<Size> {
-        let sql = "select count(*) filter (where guarded), coalesce(sum(number - folded), 0)::bigint
+        let sql =
+            "select count(*) filter (where guarded), coalesce(sum(number - folded), 0)::bigint
             from pam_keystroke.accounts";
         let row = self.database.one(PATIENCE, sql, &[])?;
         Ok(Size {

@@ -85,6 +85,19 @@ impl Ledger for Central {
         }
     }
 
+    fn outlines(
+        &self,
+        users: &[String],
+        take: &mut dyn FnMut(&str, Result<Option<Record>, LedgerError>),
+    ) -> Result<(), LedgerError> {
+        for batch in users.chunks(BATCH) {
+            for (user, replica) in batch.iter().zip(self.fetch(batch)?) {
+                take(user, replica.map(|it| it.version.map(|_| it.record)));
+            }
+        }
+        Ok(())
+    }
+
     fn commit(
         &self,
         user: &str,
@@ -104,7 +117,8 @@ impl Ledger for Central {
         };
         let before = replica.version;
         replica.commit(&self.logs(), draw_id()?, decide, &Replica::give_way)?;
-        self.has_written.update(|it| it || replica.version != before);
+        self.has_written
+            .update(|it| it || replica.version != before);
         Ok(Committed {
             record: replica.record,
             fault: None,
@@ -114,7 +128,8 @@ impl Ledger for Central {
     fn users(&self) -> Result<Vec<String>, LedgerError> {
         let sql = "select name from pam_keystroke.accounts order by name";
         let rows = self.database.query(PATIENCE, sql, &[])?;
-        self.listed.replace(rows.iter().map(|it| it.get(0)).collect());
+        self.listed
+            .replace(rows.iter().map(|it| it.get(0)).collect());
         self.ahead.take();
         Ok(self.listed.borrow().clone())
     }

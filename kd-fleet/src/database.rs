@@ -300,7 +300,11 @@ impl Database {
         let place: String = self.one(Haste::Within(span), place, &[])?.get(0);
         let wait = async |client: &mut Client| {
             let place: Parameters<'_> = &[(&place, Type::TEXT)];
-            while !client.query_typed_one(HAS_IT, place).await?.get::<_, bool>(0) {
+            while !client
+                .query_typed_one(HAS_IT, place)
+                .await?
+                .get::<_, bool>(0)
+            {
                 sleep(WHILE_FULL).await;
             }
             Ok::<_, Error>(())

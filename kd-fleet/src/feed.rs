@@ -89,7 +89,10 @@ pub fn read(
     take: &mut dyn FnMut(Entry) -> ControlFlow<()>,
 ) -> Result<Cursor, LedgerError> {
     let cursor = |place: &Place| Cursor(serde_json::to_string(place).unwrap_or_default());
-    let Place { mut done, mut begun } = serde_json::from_str(&query.after.0).unwrap_or_default();
+    let Place {
+        mut done,
+        mut begun,
+    } = serde_json::from_str(&query.after.0).unwrap_or_default();
     loop {
         let is_last = begun.is_none();
         let (snapshot, mut last) = match begun.take() {
@@ -116,7 +119,9 @@ pub fn read(
                     host: row.get(2),
                     ..entry
                 });
-                if entry.filter(|it| query.wants(it)).map(&mut *take) == Some(ControlFlow::Break(())) {
+                if entry.filter(|it| query.wants(it)).map(&mut *take)
+                    == Some(ControlFlow::Break(()))
+                {
                     let begun = Some((snapshot, last));
                     return Ok(cursor(&Place { done, begun }));
                 }

@@ -14,5 +14,5 @@ pub mod host;
 mod log;
 mod tls;
 
-pub use address::{Address, is_url};
+pub use address::Address;
 pub use central::Central;

@@ -61,7 +61,11 @@ impl Logs<'_> {
 
 impl Log for Logs<'_> {
     fn exchange(&self, request: Request) -> Result<Reply, LedgerError> {
-        let offer = request.offer.as_ref().map(serde_json::to_string).transpose();
+        let offer = request
+            .offer
+            .as_ref()
+            .map(serde_json::to_string)
+            .transpose();
         let offer = offer.map_err(|error| LedgerError::Fleet(error.to_string()))?;
         let (number, id) = request.known.map(|it| (it.number, it.id)).unzip();
         // PostgreSQL would fail on it, and that would count as an outage.

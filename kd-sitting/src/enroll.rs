@@ -12,7 +12,7 @@ use kd_core::feed::Kind;
 use kd_core::hash::Workspace;
 use kd_core::login::Stack;
 use kd_core::opened::Text;
-use kd_core::record::{Codes, Event, Record, SOLE};
+use kd_core::record::{Authenticator, Codes, Event, Record, SOLE};
 use kd_core::scoring::Memory;
 use kd_core::time::Stamp;
 
@@ -91,7 +91,9 @@ impl Desk<'_> {
             return Ok(false);
         };
         let (who, (codes, texts)) = (&draft.who, Codes::issue()?);
-        let seed = seed.map(|it| it.seal(&draft.code_word.key)).transpose()?;
+        let seed = seed
+            .map(|it| Authenticator::new(it, &draft.code_word.key))
+            .transpose()?;
         let is_root = self.licence.is_none();
         let record = self.commit(|record, now| {
             let mut all = [&events[..], &admin::unlock(record, Some(&who.person), now)].concat();

@@ -11,6 +11,7 @@
 pub mod attempt;
 pub mod built;
 pub mod cast;
+pub mod fleet;
 pub mod host;
 mod ioctl;
 mod lines;

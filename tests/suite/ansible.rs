@@ -29,7 +29,7 @@ impl Fleet {
                 .args(["-q", "-t", "ed25519", "-N", "", "-f"])
                 .arg(&key),
         );
-        let machines = [(); 2].map(|()| Sandbox::with_layers(&["managed"]));
+        let machines = [(); 2].map(|()| Sandbox::with_layers(&kd_tests::fleet::LAYERS));
         let mut ssh = String::new();
         for (index, machine) in machines.iter().enumerate() {
             machine.add_user(DEPLOY, DEPLOY_PASSWORD);
@@ -156,4 +156,30 @@ fn the_role_installs_configures_and_merges_while_become_keeps_working() {
     ));
     let (succeeded, text) = fleet.play(&settings, &["--tags", "pam_keystroke_sync"]);
     assert!(!succeeded && text.contains("which is damaged"), "{text}");
+
+    // The machines share no network, so one is its own database and administrator.
+    let database = kd_tests::fleet::Database::start(first);
+    let variables = json!({
+        "pam_keystroke_fleet_url": database.url,
+        "pam_keystroke_fleet_administrator": "machine0",
+        "pam_keystroke_fleet_users": [OWNER, "root"],
+    });
+    let variables = variables.to_string();
+    let options = [
+        "--limit=machine0",
+        "--tags=pam_keystroke_fleet,pam_keystroke_sync",
+        "-vvv",
+        "-e",
+        &variables,
+    ];
+    let log = fleet.converge(&settings, &options);
+    assert!(
+        log.contains("sent up 1 template") && !log.contains("//keystroke_"),
+        "{log}"
+    );
+    assert_eq!(
+        database.json("fleet status")["hosts"][0]["users"],
+        json!([OWNER, "root"])
+    );
+    assert!(fleet.converge(&settings, &options).contains("changed=0"));
 }

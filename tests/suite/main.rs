@@ -16,6 +16,7 @@ mod enrollment;
 mod evaluation;
 mod feed;
 mod first_format;
+mod fleet;
 mod host_process;
 mod hostile_caller;
 mod install;

@@ -218,7 +218,8 @@ fn systemd_takes_the_units_and_hands_the_agent_its_socket() {
     let sandbox = &scene.sandbox;
     sandbox.sh(ENABLED);
     assert_eq!(
-        sandbox.sh("systemd-analyze verify --man=no kd-agent.socket kd-agent.service"),
+        sandbox
+            .sh("systemd-analyze verify --man=no kd-agent.path kd-agent.socket kd-agent.service"),
         ""
     );
     sandbox.sh("systemd-analyze security --offline=yes --threshold=40 /usr/local/lib/systemd/system/kd-agent.service");

@@ -40,7 +40,12 @@ pub fn confirmed(record: &Record, admission: &Admission, now: Stamp) -> Vec<Even
         record.stamp(now),
     ))];
 
-    events.extend(admission.code.iter().map(|it| Event::shown(name, &it.key())));
+    events.extend(
+        admission
+            .code
+            .iter()
+            .map(|it| Event::shown(name, &it.key())),
+    );
     if let Some(code) = admission
         .code
         .as_ref()

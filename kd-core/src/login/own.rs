@@ -21,6 +21,7 @@ use crate::history::Reason;
 use crate::ledger::Ledger;
 use crate::opened::Text;
 use crate::record::{CodeKind, Event, GivenCode, Record, State, looks_like_code};
+use crate::seal::SealKey;
 use crate::secret::Secret;
 use crate::time::Stamp;
 
@@ -50,6 +51,8 @@ pub struct Vouched {
     pub seed: Option<Seed>,
     /// Not charged yet: as at a login, an enrollment that is broken off leaves it open.
     invitation: Option<GivenCode>,
+    /// That they have given the code, or the code word that opens their authenticator.
+    shown: Event,
     call: Call,
 }
 
@@ -57,9 +60,10 @@ impl Vouched {
     /// What must be committed with the change. `None` if their invitation is no longer open.
     pub fn charges(&self, record: &Record, config: &Config, now: Stamp) -> Option<Vec<Event>> {
         let Some(code) = &self.invitation else {
-            return Some(Vec::new());
+            return Some(vec![self.shown.clone()]);
         };
-        let decision = self.decide(record, Given::Code(code), config, now);
+        let mut decision = self.decide(record, Given::Code(code), config, now);
+        decision.events.push(self.shown.clone());
         matches!(decision.answer, Answer::Accept(_)).then_some(decision.events)
     }
 
@@ -142,25 +146,29 @@ impl Login<'_> {
         let (login, mut sitting) = (Login { config, ..*self }, Sitting::default());
         let mut attempt = Attempt::new(&login, record, &mut sitting);
         attempt.begin()?;
-        let mut code_word = None;
+        let (mut code_word, mut key) = (None, None);
         let result = match attempt.ask_factor(dialogue, vouchers, is_plain) {
             Ok(Factor::Code(code)) if code.kind == CodeKind::Invitation => {
                 return attempt.take_invitation(dialogue, code, stack);
             }
-            Ok(Factor::Code(code)) => attempt.redeem(dialogue, code, false),
+            Ok(Factor::Code(code)) => {
+                key = Some(code.key());
+                attempt.redeem(dialogue, code, false)
+            }
             Ok(Factor::Digits(digits, at)) => {
                 attempt.check_with_code_word(dialogue, vouchers, (&digits, at), &mut code_word)
             }
             Err(stop) => Err(stop),
         };
         attempt.finish(result, dialogue, stack)?;
-        let proof = match code_word {
-            Some(_) => Proof::Authenticator,
-            None => Proof::RecoveryCode,
+        let vouched = match (&code_word, &key) {
+            (Some(code_word), _) => attempt.vouched(Proof::Authenticator, &code_word.key)?,
+            (None, Some(key)) => attempt.vouched(Proof::RecoveryCode, key)?,
+            (None, None) => return Err(Stop::WrongCode),
         };
         Ok(Vouched {
             code_word,
-            ..attempt.vouched(proof)?
+            ..vouched
         })
     }
 }
@@ -244,14 +252,16 @@ impl Attempt<'_> {
         let sealed = invitation.as_ref().and_then(|it| it.authenticator.as_ref());
         Ok(Vouched {
             seed: sealed.and_then(|sealed| Seed::open(sealed, &code.key())),
-            invitation: Some(code),
-            ..self.vouched(Proof::Invitation)?
+            invitation: Some(code.clone()),
+            ..self.vouched(Proof::Invitation, &code.key())?
         })
     }
 
-    fn vouched(&mut self, proof: Proof) -> Result<Vouched, Stop> {
+    fn vouched(&mut self, proof: Proof, key: &SealKey) -> Result<Vouched, Stop> {
+        let person = self.person.clone().unwrap_or_default();
         Ok(Vouched {
-            person: self.person.clone().unwrap_or_default(),
+            shown: Event::shown(&person, key),
+            person,
             proof,
             password: self.hashed_password()?,
             code_word: None,

@@ -94,9 +94,10 @@ impl Record {
                 let is_current = self.people.get(person)?.codes.at == codes.at;
                 (person, is_current && !codes.value.has_spent())
             }
-            Event::InvitationUsed { person, invitation } => {
-                (person, self.people.get(person)?.invitation.at == invitation.at)
-            }
+            Event::InvitationUsed { person, invitation } => (
+                person,
+                self.people.get(person)?.invitation.at == invitation.at,
+            ),
             Event::AuthenticatorUsed { who, authenticator } => {
                 let set = &self.enrollment(who)?.authenticator;
                 (&who.person, set.at == authenticator.at)

@@ -127,7 +127,7 @@ impl Service {
 fn settings(context: &Context, ours: Option<&Module>, service: Option<&str>) -> (Config, Files) {
     let arguments = ours.iter().flat_map(|module| &module.args);
     let line = Arguments::split(arguments.map(String::as_str));
-    let store = Files::new(context.store.as_deref().or(line.store));
+    let store = Files::new(context.folder().or(line.store));
     let settings = if service.is_some() {
         &line.settings[..]
     } else {

@@ -7,6 +7,7 @@ mod disk;
 mod factor;
 mod files;
 mod finding;
+mod fleet;
 mod grants;
 mod limits;
 mod machine;
@@ -43,6 +44,7 @@ use crate::context::Context;
 /// It checks the module, each guarded service's PAM stack, other ways to root, sshd, limits on
 /// failed logins, permissions, the configuration, the templates, and that an administrator has a
 /// way back in. The exit status is 1 if there is an error or a warning; notes do not count.
+/// With --store URL, it checks a fleet's database and hosts instead.
 #[derive(clap::Args)]
 pub struct Args {
     /// Print the findings as JSON
@@ -64,6 +66,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     }
     let findings = finding::merged(if args.config_only {
         configuration::check(&Config::load(context.config.as_deref(), None, &[]), &[])
+    } else if context.url().is_some() {
+        fleet::of_database(&*context.open_fleet()?)?
     } else {
         examine(&Machine::read(context))
     });
@@ -125,6 +129,7 @@ fn examine(machine: &Machine) -> Vec<Finding> {
     findings.extend(survey.findings);
     findings.extend(polkit::check(machine));
     findings.extend(agent::check(machine));
+    findings.extend(fleet::of_machine(&machine.store));
     findings.extend(sudoers::check(&sudoers, machine));
     let sshd = machine.sshd();
     findings.extend(

@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(Args { user }: Args, context: &Context) -> Result<ExitCode> {
-    let store = context.open_store()?;
+    let store = context.open_files()?;
     let is_tied = store
         .outline(&user)?
         .is_some_and(|record| record.local.uid.value.is_some());

@@ -34,7 +34,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (store, account, now) = (
         context.open_store()?,
-        super::existing(&args.user)?,
+        super::existing(context, &args.user)?,
         Stamp::now(),
     );
     let period = args.span.map(|span| Period::new(now, span));
@@ -45,8 +45,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
          recovery codes instead"
     );
 
-    super::claim(&store, &account)?;
-    let record = super::commit_for(&store, &account, |record, now| {
+    super::claim(&*store, &account)?;
+    let record = super::commit_for(&*store, &account, |record, now| {
         vec![admin::exempt(record, period, now)]
     })?;
     let user = &account.name;
@@ -54,7 +54,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         until: period.map(|period| period.until),
         ..acts::did(Kind::Exempt, user).because(args.end.then_some(Reason::Ended))
     };
-    acts::record(&store, &[act]);
+    acts::record(&*store, &[act]);
 
     match period {
         Some(_) if record.suspended.value => {

@@ -17,7 +17,8 @@ use clap::builder::RangedU64ValueParser;
 use kd_core::account::Account;
 use kd_core::decide::admin;
 use kd_core::enrollment::MIN_SAMPLES;
-use kd_core::ledger::{Files, Ledger, LedgerError};
+use kd_core::ledger::fleet::NEEDS_ADMINISTRATOR;
+use kd_core::ledger::{Ledger, LedgerError};
 use kd_core::random;
 use kd_core::record::{Event, Record, State};
 use kd_core::scoring::Memory;
@@ -26,6 +27,7 @@ use kd_core::time::{DAY, Stamp};
 use crate::context::{Context, NO};
 use crate::doctor::ways_that_will_stop;
 use crate::person::PersonArg;
+use crate::store::Opened;
 
 /// Reads `--samples`.
 pub fn samples() -> RangedU64ValueParser<usize> {
@@ -33,8 +35,8 @@ pub fn samples() -> RangedU64ValueParser<usize> {
 }
 
 /// The account called `user`, if `person` may be enrolled on it.
-pub fn newcomer(user: &str, force: bool, person: &PersonArg) -> Result<Account> {
-    let account = existing(user)?;
+pub fn newcomer(context: &Context, user: &str, force: bool, person: &PersonArg) -> Result<Account> {
+    let account = existing(context, user)?;
     ensure!(
         force || account.uid != Some(0) || person.given().is_some(),
         "people share root, and only one of them could then use its password. Enroll each with --person NAME, or \
@@ -56,10 +58,13 @@ pub fn warn_of_lost_ways_in(context: &Context, account: Option<&Account>, has_au
     }
 }
 
-/// The account called `user`, which must exist.
-fn existing(user: &str) -> Result<Account> {
+/// The account called `user`, which must exist. A fleet's may exist only on other machines.
+fn existing(context: &Context, user: &str) -> Result<Account> {
     let account = Account::resolve(user)?;
-    ensure!(account.uid.is_some(), "there is no user {user:?}");
+    if account.uid.is_none() {
+        ensure!(context.url().is_some(), "there is no user {user:?}");
+        complain!("kd-enroll: this machine has no user {user:?}, so check the spelling");
+    }
     Ok(account)
 }
 
@@ -122,10 +127,13 @@ fn mended(kept: Option<PathBuf>) {
 }
 
 /// Fails now, before anything is typed, if the record of `user` could not be saved.
-pub fn check_writable(store: &Files, user: &str) -> Result<()> {
+pub fn check_writable(store: &Opened, user: &str) -> Result<()> {
+    ensure!(!store.is_confined(), NEEDS_ADMINISTRATOR);
     store.commit(user, &mut |_| Vec::new())?;
-    nix::unistd::access(store.folder(), nix::unistd::AccessFlags::W_OK)
-        .with_context(|| format!("cannot write to {:?}", store.folder()))
+    store.files().map_or(Ok(()), |files| {
+        nix::unistd::access(files.folder(), nix::unistd::AccessFlags::W_OK)
+            .with_context(|| format!("cannot write to {:?}", files.folder()))
+    })
 }
 
 fn follow(store: &dyn Ledger, account: &Account) -> Result<()> {

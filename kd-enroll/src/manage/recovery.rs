@@ -6,7 +6,6 @@ use anyhow::Result;
 use kd_core::account::Account;
 use kd_core::decide::admin;
 use kd_core::feed::Kind;
-use kd_core::ledger::Ledger;
 use kd_core::record::Codes;
 use kd_core::time::Stamp;
 use kd_sitting::own::Command;
@@ -40,7 +39,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
     let account = Account::resolve(&agent::named_or_caller(args.user.as_deref())?)?;
     let user = &account.name;
-    let Some(record) = enrolled(&store, &account)? else {
+    let Some(record) = enrolled(&*store, &account)? else {
         return Ok(not_enrolled(user));
     };
     let person = args.person.among(&record)?;
@@ -53,7 +52,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             Stamp::now(),
         )]
     })?;
-    acts::record(&store, &[acts::did(Kind::Recovery, user).of(person)]);
+    acts::record(&*store, &[acts::did(Kind::Recovery, user).of(person)]);
     match args.json {
         true => show::once(&show::recovery_codes_json(user, person, &texts))?,
         false => show::once(&show::recovery_codes(&texts))?,

@@ -6,7 +6,7 @@ use anyhow::Result;
 use kd_core::account::Account;
 use kd_core::decide::admin;
 use kd_core::feed::Kind;
-use kd_core::ledger::{Ledger, LedgerError};
+use kd_core::ledger::LedgerError;
 use kd_core::record::{Event, Record, State};
 use kd_core::time::Stamp;
 
@@ -29,16 +29,19 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (store, account) = (context.open_store()?, Account::resolve(&args.user)?);
-    let user = account.name_in(&store);
+    let user = account.name_in(&*store);
     let person = match store.outline(&user) {
         Ok(Some(record)) if !record.is_blank() => args.person.only(&record)?,
         Ok(_) => return Ok(not_enrolled(&user)),
         Err(error @ (LedgerError::Read(..) | LedgerError::Misplaced(..)))
             if args.person.given().is_none() =>
         {
+            let Some(files) = store.files().filter(|_| !store.is_confined()) else {
+                return Err(error.into());
+            };
             say!(
                 "The template is now {:?}: {error}.",
-                store.set_aside(&user)?
+                files.set_aside(&user)?
             );
             None
         }
@@ -48,7 +51,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         .commit(&user, &mut |record| removal(record, person, Stamp::now()))?
         .record;
     let act = acts::did(Kind::Remove, &user).of(person.unwrap_or_default());
-    acts::record(&store, &[act]);
+    acts::record(&*store, &[act]);
 
     say!("Removed {}.", called(&user, person));
     if record.suspended.value {

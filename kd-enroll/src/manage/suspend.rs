@@ -8,7 +8,6 @@ use kd_core::config::Mode;
 use kd_core::decide::{Standing, admin, standing};
 use kd_core::feed::Kind;
 use kd_core::history::Reason;
-use kd_core::ledger::Ledger;
 use kd_core::record::Record;
 use kd_core::time::Stamp;
 
@@ -35,7 +34,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (store, account) = (context.open_store()?, Account::resolve(&args.user)?);
     let user = &account.name;
     super::mended(store.mend(user, None)?);
-    let record = super::outline(&store, &account)?;
+    let record = super::outline(&*store, &account)?;
     ensure!(
         account.uid.is_some() || !record.is_blank(),
         "there is no user {user:?}"
@@ -45,7 +44,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let suspend = |record: &Record, now| vec![admin::suspend(record, person, !args.end, now)];
     // The tie lets it follow a rename. One to another uid is not this command's to change.
     let record = match record.local.uid.value {
-        None => super::commit_for(&store, &account, suspend)?,
+        None => super::commit_for(&*store, &account, suspend)?,
         Some(_) => {
             store
                 .commit(user, &mut |it| suspend(it, Stamp::now()))?
@@ -53,7 +52,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         }
     };
     let act = acts::did(Kind::Suspend, user).of(person.unwrap_or_default());
-    acts::record(&store, &[act.because(args.end.then_some(Reason::Ended))]);
+    acts::record(&*store, &[act.because(args.end.then_some(Reason::Ended))]);
 
     let who = called(user, person);
     match (args.end, person) {

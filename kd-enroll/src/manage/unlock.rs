@@ -6,7 +6,6 @@ use anyhow::Result;
 use kd_core::account::Account;
 use kd_core::decide::admin;
 use kd_core::feed::Kind;
-use kd_core::ledger::Ledger;
 use kd_core::record::Record;
 use kd_core::time::Stamp;
 
@@ -29,17 +28,17 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (store, account) = (context.open_store()?, Account::resolve(&args.user)?);
-    let Some(record) = enrolled(&store, &account)? else {
+    let Some(record) = enrolled(&*store, &account)? else {
         return Ok(not_enrolled(&account.name));
     };
     let (user, person) = (&account.name, args.person.only(&record)?);
     let unlock = |record: &Record, now| admin::unlock(record, person, now);
     match args.adopt_uid {
-        true => _ = super::commit_for(&store, &account, unlock)?,
+        true => _ = super::commit_for(&*store, &account, unlock)?,
         false => _ = store.commit(user, &mut |record| unlock(record, Stamp::now()))?,
     }
     let act = acts::did(Kind::Unlock, user).of(person.unwrap_or_default());
-    acts::record(&store, &[act]);
+    acts::record(&*store, &[act]);
 
     say!("Unlocked {}.", called(user, person));
     let theirs = person.and_then(|name| record.people.get(name));

@@ -59,7 +59,10 @@ pub fn complete(parameters: &mut Parameters, variable: Variables<'_>) -> Result<
 }
 
 /// The section `name` of the first of `files` that has one.
-fn service(name: &str, files: impl Iterator<Item = PathBuf>) -> Result<Vec<(&'static str, String)>> {
+fn service(
+    name: &str,
+    files: impl Iterator<Item = PathBuf>,
+) -> Result<Vec<(&'static str, String)>> {
     for file in files {
         let (text, heading) = (read(&file)?.unwrap_or_default(), format!("[{name}]"));
         let mut lines = text.lines().map(str::trim);
@@ -108,9 +111,15 @@ pub fn find_passwords(address: &mut Address) -> Result<()> {
             SOCKETS => "localhost",
             host => host,
         };
-        let wanted = [host, &server.port.to_string(), &address.database, &address.user];
+        let wanted = [
+            host,
+            &server.port.to_string(),
+            &address.database,
+            &address.user,
+        ];
         let fits = |line: &&Vec<String>| {
-            line.len() > wanted.len() && (line.iter().zip(wanted)).all(|(it, is)| it == "*" || it == is)
+            line.len() > wanted.len()
+                && (line.iter().zip(wanted)).all(|(it, is)| it == "*" || it == is)
         };
         server.password = lines.iter().find(fits).map(|line| line[4].clone());
     }

@@ -45,11 +45,6 @@ const HANDED_ON: [&str; 4] = ["hostaddr", "sslmode", "sslrootcert", "channel_bin
 
 type Parameters = BTreeMap<&'static str, String>;
 
-/// Whether `text` is meant as a database's URL.
-pub fn is_url(text: &str) -> bool {
-    SCHEMES.iter().any(|scheme| text.starts_with(scheme))
-}
-
 /// How much of TLS is insisted on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum SslMode {
@@ -192,7 +187,10 @@ impl Address {
         let seconds = get("connect_timeout").map(str::parse::<u16>).transpose();
         let seconds = seconds.context("connect_timeout is not a number of seconds")?;
         ensure!(
-            matches!(get("channel_binding"), None | Some("disable" | "prefer" | "require")),
+            matches!(
+                get("channel_binding"),
+                None | Some("disable" | "prefer" | "require")
+            ),
             "channel_binding is not disable, prefer or require"
         );
         Ok(Self {
@@ -210,7 +208,8 @@ impl Address {
                     "sslmode is not verify-full, verify-ca, require, prefer, allow or disable"
                 ),
             },
-            connect_timeout: (seconds.filter(|&it| it > 0)).map(|it| Duration::from_secs(it.into())),
+            connect_timeout: (seconds.filter(|&it| it > 0))
+                .map(|it| Duration::from_secs(it.into())),
             parameters,
         })
     }
@@ -242,7 +241,11 @@ impl Address {
         };
         let query: Vec<_> = HANDED_ON.into_iter().filter_map(pair).collect();
         let (role, password, place) = (encode(role), encode(password), self.place());
-        let url = format!("{}{role}:{password}@{place}?{}", SCHEMES[0], query.join("&"));
+        let url = format!(
+            "{}{role}:{password}@{place}?{}",
+            SCHEMES[0],
+            query.join("&")
+        );
         url.trim_end_matches('?').into()
     }
 }

@@ -13,7 +13,8 @@ fn administrator(url: &str, variables: &[(&str, &str)]) -> Result<Address> {
 
 #[test]
 fn a_hosts_url_gives_back_the_administrators_servers_and_checks() {
-    let url = "postgres://adm:p%40ss@a.example,[::1]:6432/k%20s?sslrootcert=/etc/ca%20.pem&sslkey=/k";
+    let url =
+        "postgres://adm:p%40ss@a.example,[::1]:6432/k%20s?sslrootcert=/etc/ca%20.pem&sslkey=/k";
     let address = administrator(url, &[]).unwrap();
     assert_eq!(address.servers[1].password.as_deref(), Some("p@ss"));
     let url = address.url_for("web:1", "a/b");

@@ -61,6 +61,11 @@ pub fn serve(store: &Path, listener: UnixListener, log: fn(&str)) {
     });
 }
 
+/// The usual time between two check-ins of each of so many `hosts`.
+pub fn between_check_ins(hosts: i64) -> Duration {
+    CHECK_IN.max(TICK * u32::try_from(hosts).unwrap_or(u32::MAX) / CHECK_INS_A_SECOND)
+}
+
 /// Between half of `span` and one and a half, so that machines do not call all at once.
 fn about(span: Duration) -> Duration {
     let [drawn] = random::bytes().unwrap_or([128]);
@@ -228,8 +233,7 @@ impl<'a> Rounds<'a> {
             link.set_outage(None);
             self.keeper.forget();
         }
-        let hosts = u32::try_from(heard.hosts).unwrap_or(u32::MAX);
-        self.next_check_in = Instant::now() + about(CHECK_IN.max(TICK * hosts / CHECK_INS_A_SECOND));
+        self.next_check_in = Instant::now() + about(between_check_ins(heard.hosts));
         let had_backlog = backlog(&link.files, link.forwarded())? > 0;
         self.keeper.send()?;
         self.keeper.fetch(heard)?;

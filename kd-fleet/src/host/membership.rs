@@ -139,6 +139,15 @@ fn outage(home: &Home, patience: Duration) -> Option<String> {
     }
 }
 
+/// Gives an agent that is being started a moment, and says why logins would still be decided alone.
+pub fn wait_for_agent(files: &Files) -> Option<String> {
+    let home = Home::of(files.folder());
+    for _ in (0..10).take_while(|_| UnixStream::connect(home.socket()).is_err()) {
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    outage(&home, home.member()?.patience)
+}
+
 /// `None` if the store is in no fleet.
 pub fn health(files: &Files) -> Result<Option<Health>> {
     let home = Home::of(files.folder());

@@ -5,6 +5,6 @@ mod keeper;
 mod link;
 mod membership;
 
+pub(crate) use agent::between_check_ins;
 pub use agent::serve;
-pub use keeper::Contact;
-pub use membership::{Health, Joined, health, join, leave};
+pub use membership::{Health, Joined, health, join, leave, wait_for_agent};

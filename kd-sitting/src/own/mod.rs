@@ -70,7 +70,9 @@ impl Desk<'_> {
         let groups = account.groups(config, |error| {
             gate.log(Level::Fault, &format!("configuration: {error}"));
         });
-        let needs = match wish.needs(&record, groups, config.self_enroll, Stamp::now()) {
+        // A fleet takes a first enrollment only with an invitation.
+        let self_enroll = config.self_enroll && !self.ledger.is_confined();
+        let needs = match wish.needs(&record, groups, self_enroll, Stamp::now()) {
             Ok(needs) => needs,
             Err(denied) => return self.deny(gate, wish, denied),
         };
@@ -82,6 +84,10 @@ impl Desk<'_> {
             return checkpoint.test(self, record, wish.person);
         }
 
+        if self.ledger.is_offline() {
+            let why = "This machine cannot reach its fleet, so nothing can be changed just now.";
+            return self.warn(why).map(|()| false);
+        }
         let (mut vouched, password) = match needs {
             Needs::Password => {
                 self.announce_enrollment(&record, wish.person.unwrap_or(SOLE))?;

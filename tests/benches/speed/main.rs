@@ -5,6 +5,7 @@
 
 mod channels;
 mod commands;
+mod fleet;
 mod logins;
 mod lookalike;
 mod probe;
@@ -31,6 +32,7 @@ const SECTIONS: [Section; 8] = [
     ("enrollment", commands::enrollment),
     ("commands", commands::run),
     ("events", commands::events),
+    ("fleet", fleet::run),
 ];
 
 fn main() {
@@ -53,7 +55,7 @@ fn main() {
         eprintln!("No section {unknown:?}. There are: {}.", names.join(", "));
         std::process::exit(2);
     }
-    Sandbox::inside(Sandbox::installed, |sandbox| {
+    Sandbox::inside(kd_tests::fleet::sandbox, |sandbox| {
         prepare(sandbox);
         for (name, section) in SECTIONS {
             if wanted.is_empty() || wanted.iter().any(|wanted| *wanted == name) {

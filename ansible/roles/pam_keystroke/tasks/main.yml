@@ -7,9 +7,14 @@
   ansible.builtin.import_tasks: configure.yml
   tags: [pam_keystroke_configure]
 
-- name: Bring the templates into step
+- name: Join the fleet
+  ansible.builtin.import_tasks: fleet.yml
+  when: pam_keystroke_fleet_url | length > 0 and not ansible_check_mode
+  tags: [pam_keystroke_fleet]
+
+- name: Bring the templates into step, without a database
   ansible.builtin.import_tasks: sync.yml
-  when: not ansible_check_mode
+  when: pam_keystroke_fleet_url | length == 0 and not ansible_check_mode
   tags: [pam_keystroke_sync]
 
 - name: Check the set-up

@@ -57,7 +57,9 @@ impl Files {
             for (user, draft) in drafts {
                 match fs::hard_link(&draft.path, &draft.target) {
                     // A commit has come first, or has called this draft off.
-                    Err(it) if [ErrorKind::AlreadyExists, ErrorKind::NotFound].contains(&it.kind()) => {
+                    Err(it)
+                        if [ErrorKind::AlreadyExists, ErrorKind::NotFound].contains(&it.kind()) =>
+                    {
                         present.push(user);
                     }
                     linked => linked?,

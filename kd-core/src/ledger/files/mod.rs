@@ -128,7 +128,13 @@ impl Files {
         let failed = |cause: io::Error| LedgerError::Read(self.main.0.clone(), cause.into());
         let mut files = fs::read_dir(&self.main.0).map_err(failed)?;
         // A login by an exempt group is in the feed before anyone is enrolled.
-        let is_empty = files.all(|file| file.is_ok_and(|file| [feed::NAME, FLEET].map(Some).contains(&file.file_name().to_str())));
+        let is_empty = files.all(|file| {
+            file.is_ok_and(|file| {
+                [feed::NAME, FLEET]
+                    .map(Some)
+                    .contains(&file.file_name().to_str())
+            })
+        });
         match is_empty || self.main.0.join(MARKER).is_file() || !self.users()?.is_empty() {
             true => Ok(()),
             false => Err(failed(io::Error::other("it is not a store of templates"))),

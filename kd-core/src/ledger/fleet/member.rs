@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::ledger::{LedgerError, files};
 use crate::ledger::files::folder::Folder;
+use crate::ledger::{LedgerError, files};
 
 /// How long a login waits for a database that has stopped answering, unless `join` is told otherwise.
 pub const PATIENCE: Duration = Duration::from_secs(1);

@@ -26,7 +26,8 @@ use super::{Committed, Files, Ledger, LedgerError};
 use crate::feed::{Cursor, Entry, Query};
 use crate::record::{Event, Record, Scope};
 
-const NEEDS_ADMINISTRATOR: &str = "this machine is in a fleet, where only an administrator can do that: \
+/// Why root on a machine of a fleet is refused.
+pub const NEEDS_ADMINISTRATOR: &str = "this machine is in a fleet, where only an administrator can do that: \
                                    give kd-enroll the database, as --store postgresql://…";
 const NEEDS_SECRET: &str = "this machine is in a fleet, where that takes an invitation or one of the person's own \
                             codes. An administrator can give kd-enroll the database, as --store postgresql://…";
@@ -107,11 +108,9 @@ impl<'a> Store<'a> {
                     "the fleet does not let this machine read the record of {user:?}"
                 )))
             }
-            Some(why) if record.is_none() && !link.member.is_filled => {
-                Err(LedgerError::Offline(format!(
-                    "{why}; and this machine has never had the fleet's records"
-                )))
-            }
+            Some(why) if record.is_none() && !link.member.is_filled => Err(LedgerError::Offline(
+                format!("{why}; and this machine has never had the fleet's records"),
+            )),
             _ => Ok(record),
         }
     }

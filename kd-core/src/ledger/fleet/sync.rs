@@ -1,10 +1,10 @@
 //! Bringing a machine's record and the fleet's together after either has gone on alone: after an
 //! outage, a failover or a restore, and when the machine joins.
 
+use super::Store;
 use super::log::{Log, Reply};
 use super::queue::{Item, Stage};
 use super::replica::{Replica, draw_id};
-use super::Store;
 use crate::account::Account;
 use crate::feed::{Entry, Kind};
 use crate::history::Reason;
@@ -46,7 +46,9 @@ impl Store<'_> {
         let mut replica = Replica::new(before.clone());
         let meet = |ours: &mut Replica, fleet| self.meet(&*link.log, ours, fleet);
         match by {
-            CatchUp::Heard(known, reply) if known == replica.version => replica.hear(reply, &meet)?,
+            CatchUp::Heard(known, reply) if known == replica.version => {
+                replica.hear(reply, &meet)?
+            }
             CatchUp::Asking | CatchUp::Heard(..) => replica.pull(&*link.log, &meet)?,
             CatchUp::Comparing => meet(&mut replica, Replica::fetch(&*link.log, user)?)?,
         }
@@ -179,7 +181,9 @@ impl Store<'_> {
             record.merge(&fleet.record);
             let mut events = current.beyond(&record);
             events.extend(current.suspensions());
-            let version = fleet.version.filter(|_| current.local.synced == ours.local.synced);
+            let version = fleet
+                .version
+                .filter(|_| current.local.synced == ours.local.synced);
             events.push(synced(current, version));
             record.apply(&events);
             record

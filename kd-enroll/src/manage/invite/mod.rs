@@ -71,7 +71,7 @@ type Candidate = (Account, Option<Groups>);
 
 impl Args {
     /// Fails before anyone is invited if a name is wrong.
-    fn candidates(&self, config: &Config) -> Result<Vec<Candidate>> {
+    fn candidates(&self, context: &Context, config: &Config) -> Result<Vec<Candidate>> {
         let mut all = BTreeMap::new();
         if let Some(name) = &self.group {
             for (account, groups) in group::members(name, config)? {
@@ -80,7 +80,7 @@ impl Args {
             ensure!(!all.is_empty(), "the group {name:?} has no members");
         }
         for user in &self.users {
-            let account = super::newcomer(user, self.force, &self.person)?;
+            let account = super::newcomer(context, user, self.force, &self.person)?;
             all.insert(account.name.clone(), (account, None));
         }
         Ok(all.into_values().collect())
@@ -179,21 +179,21 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 
     let (mut invited, mut failed, mut listed) = (0, 0, Vec::new());
     let mut left = BTreeMap::<&str, Vec<&str>>::new();
-    let outlines = super::outlines(&store, candidates.iter().map(|(account, _)| account))?;
+    let outlines = super::outlines(&*store, candidates.iter().map(|(account, _)| account))?;
     for ((account, groups), outline) in candidates.iter().zip(outlines) {
         let mut invite = |outline: Result<Record, _>| {
             let before = match outline {
                 Ok(record) if record.user == account.name => record,
                 _ => {
                     super::mended(store.mend(&account.name, None)?);
-                    super::outline(&store, account)?
+                    super::outline(&*store, account)?
                 }
             };
             if let Some(why) = groups.and_then(|it| args.leaves(account, it, &before)) {
                 left.entry(why).or_default().push(&account.name);
                 return Ok(None);
             }
-            args.invite(&store, account, &before).map(Some)
+            args.invite(&*store, account, &before).map(Some)
         };
         let letter = match invite(outline) {
             Ok(None) => continue,
