@@ -37,6 +37,15 @@ pub fn binaries() -> &'static Path {
         // `cargo test` builds neither a cdylib nor another package's programs. Naming the running
         // target too keeps the dependencies' features as they were, so nothing is built twice.
         let mut cargo = Command::new(env!("CARGO"));
+        // Cargo has set these for the test. A build script that watches them would run again.
+        let is_ours = |name: &String| {
+            ["CARGO_PKG_", "CARGO_MANIFEST_"]
+                .iter()
+                .any(|it| name.starts_with(it))
+        };
+        for name in env::vars().map(|(name, _)| name).filter(is_ours) {
+            cargo.env_remove(name);
+        }
         cargo.args(["build", "--quiet", "--workspace", "--lib", "--bins"]);
         if folder.ends_with("release") {
             cargo.args(["--release", "--bench", "speed"]);

@@ -48,10 +48,10 @@ impl<'a> Database<'a> {
     /// The same, with its files in `folder`. It takes only TLS with a password.
     pub fn start_in(sandbox: &'a Sandbox, folder: &str) -> Self {
         sandbox.sh(&format!(
-            r#"mkdir -p /srv/tls {folder}
+            r#"mkdir -p /srv/tls /run/postgresql {folder}
             openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost \
                 -addext subjectAltName=DNS:localhost -keyout /srv/tls/server.key -out {CERTIFICATE}
-            chown postgres /srv/tls/server.key {folder}
+            chown postgres /srv/tls/server.key /run/postgresql {folder}
             echo '*:*:*:admin:{PASSWORD}' >/root/.pgpass
             chmod 600 /root/.pgpass"#
         ));

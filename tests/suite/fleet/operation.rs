@@ -103,7 +103,7 @@ fn through_pgbouncer_pruning_changes_no_record_and_a_rename_loosens_nothing() {
             assert!(a.admits("renamed", &scene.cast.owner()));
             assert_eq!(
                 database.run("fleet rename owner renamed").code,
-                is_told.into()
+                i32::from(is_told)
             );
         }
         // Someone whom the administrator's own machine does not know.

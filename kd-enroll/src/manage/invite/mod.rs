@@ -166,7 +166,7 @@ impl Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (store, config) = (context.open_store()?, context.settings(None));
-    let candidates = args.candidates(&config)?;
+    let candidates = args.candidates(context, &config)?;
     let is_one = args.group.is_none() && args.users.len() == 1;
     args.output.as_deref().map(letter::prepare).transpose()?;
     if args.authenticator {
