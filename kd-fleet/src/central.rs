@@ -9,7 +9,7 @@ use kd_core::decide::admin;
 use kd_core::feed::{Cursor, Entry, Query};
 use kd_core::ledger::fleet::log::Reply;
 use kd_core::ledger::fleet::{Replica, draw_id};
-use kd_core::ledger::{Committed, Ledger, LedgerError};
+use kd_core::ledger::{Committed, Deposit, Ledger, LedgerError};
 use kd_core::record::{Event, Local, Record};
 use kd_core::time::Stamp;
 
@@ -151,6 +151,11 @@ impl Ledger for Central {
 
     fn append(&self, entries: &[Entry]) -> Result<(), LedgerError> {
         feed::append(&self.database, PATIENCE, entries)
+    }
+
+    /// No login uses this ledger.
+    fn deposit(&self, _: &Entry) -> Option<Deposit> {
+        None
     }
 
     fn events(

@@ -22,7 +22,7 @@ use self::agent::Agent;
 use self::log::Log;
 use self::replica::scope;
 use self::sync::synced;
-use super::{Committed, Files, Ledger, LedgerError};
+use super::{Committed, Deposit, Files, Ledger, LedgerError};
 use crate::feed::{Cursor, Entry, Query};
 use crate::record::{Event, Record, Scope};
 
@@ -270,6 +270,10 @@ impl Ledger for Store<'_> {
         self.files.append(entries)?;
         self.link.iter().for_each(|link| link.log.forward());
         Ok(())
+    }
+
+    fn deposit(&self, entry: &Entry) -> Option<Deposit> {
+        self.files.deposit(entry)
     }
 
     fn events(
