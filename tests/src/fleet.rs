@@ -130,7 +130,7 @@ impl<'a> Database<'a> {
             printf '%s\n' '[databases]' 'keystroke = host=/var/run/postgresql auth_user=postgres' '[pgbouncer]' \
                 'listen_addr = 127.0.0.1' 'listen_port = {port}' 'auth_type = scram-sha-256' 'auth_file = users' \
                 'pool_mode = transaction' 'max_client_conn = 1000' 'max_db_connections = 90' \
-                'client_tls_sslmode = require' 'client_tls_cert_file = {CERTIFICATE}' \
+                'client_tls_sslmode = require' 'client_tls_cert_file = {CERTIFICATE}' 'client_tls_ca_file = {CERTIFICATE}' \
                 'client_tls_key_file = /srv/tls/server.key' 'logfile = pooler.log' 'pidfile = pooler.pid' \
                 'log_connections = 0' 'log_disconnections = 0' >pooler.ini
             echo 'local all all scram-sha-256' >>{PRIMARY}/pg_hba.conf

@@ -51,7 +51,9 @@ fn while_the_database_is_down_the_check_goes_on_and_all_of_it_arrives_once() {
         assert!(b.takes(OWNER, &scene.recovery_line(0)) && b.takes(OWNER, &scene.recovery_line(1)));
         assert!(enrolls(a, &invitation, &guest));
         assert!(!b.admits(OWNER, &scene.cast.impostor()));
-        assert!(a.status()["online"] == false && a.status()["backlog"] == 6);
+        assert_eq!(a.status()["online"], false);
+        // Two accounts and four events.
+        wait_for("the backlog", || (a.status()["backlog"] == 6).then_some(()));
         assert!(a.run("doctor").text.contains("cannot reach its fleet"));
 
         scene.sandbox.configure("offline = 'step-up'");
@@ -253,7 +255,7 @@ fn promoting_a_standby_that_lags_loses_nothing_that_a_machine_was_told() {
         database.resume(STANDBY);
         assert!(a.takes(OWNER, &scene.recovery_line(1)));
         database.as_postgres(&format!("pg_ctl -w -D {STANDBY} promote"));
-        assert!(!b.admits(OWNER, &scene.cast.owner().with_wrong_password()));
+        assert!(!b.admits(OWNER, &scene.cast.impostor()));
         wait_for("all to be back", || {
             let is_back = codes_left(database) == 6
                 && database.json("status guest")["state"] == "enrolled"

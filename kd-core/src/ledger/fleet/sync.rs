@@ -92,7 +92,7 @@ impl Store<'_> {
     }
 
     fn tell(&self, log: &dyn Log, ours: &Record, fleet: &mut Replica) -> Result<(), LedgerError> {
-        if ours.people.is_empty() {
+        if *ours == Record::new(&ours.user) {
             return Ok(());
         }
         // These first: afterwards, a code that is used in both copies would look used twice.
