@@ -3,7 +3,7 @@
 #
 #   ./bench.sh [SECTION...]
 #
-# The sections are bounds, models, channels, shared, lookalike, enrollment, commands and events. With none named,
+# The sections are bounds, models, channels, shared, lookalike, enrollment, commands, events and fleet. With none named,
 # it runs them all, and then the models against their Python counterparts.
 set -euo pipefail
 cd "$(dirname "$0")"
