@@ -303,7 +303,7 @@ declare
 begin
     update hosts h set
         last_contact = now(),
-        backlog = check_in.backlog,
+        backlog = coalesce(check_in.backlog, h.backlog),
         release = left(check_in.release, 40),
         joining_until = case when not has_joined then h.joining_until end
     where h.name = me.name;

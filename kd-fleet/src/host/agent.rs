@@ -152,13 +152,11 @@ struct Rounds<'a> {
 
 impl<'a> Rounds<'a> {
     fn new(agent: &'a Agent, link: &'a Arc<Link>) -> Self {
-        let contact: Contact = (link.home().load(CONTACT).ok().flatten()).unwrap_or_default();
-        link.set_forwarded(contact.forwarded.clone());
         Self {
             agent,
             link,
             keeper: Keeper::new(link),
-            contact,
+            contact: Contact::of(&link.home()),
             next_check_in: Instant::now(),
         }
     }
@@ -212,7 +210,7 @@ impl<'a> Rounds<'a> {
             return Ok(());
         }
         let check_in = |haste| {
-            let backlog = backlog(&link.files, link.forwarded()).unwrap_or_default();
+            let backlog = backlog(&link.files, link.forwarded()).ok();
             link.check_in(haste, backlog, false)
         };
         let unhurried = Haste::Within(link.member.patience + FOR_CHECK_IN);

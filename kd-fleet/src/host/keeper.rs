@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use kd_core::feed::{Cursor, Query};
 use kd_core::ledger::fleet::log::Reply;
-use kd_core::ledger::fleet::{Adoption, CatchUp, Item, Member, Queue, Replica, Stage};
+use kd_core::ledger::fleet::{Adoption, CatchUp, Home, Item, Member, Queue, Replica, Stage};
 use kd_core::ledger::{Files, Ledger, LedgerError};
 use kd_core::record::Version;
 use kd_core::time::Stamp;
@@ -27,6 +27,13 @@ pub struct Contact {
     pub outage: Option<String>,
     /// How far its feed had been sent.
     pub forwarded: Cursor,
+}
+
+impl Contact {
+    /// As it was last saved. It only informs, so damage counts as no contact.
+    pub fn of(home: &Home) -> Self {
+        home.load(CONTACT).ok().flatten().unwrap_or_default()
+    }
 }
 
 /// How many accounts and events of `files` the fleet lacks, if its feed has been sent up to `place`.
@@ -72,7 +79,7 @@ impl<'a> Keeper<'a> {
     }
 
     /// Only an outage ends a pass.
-    fn bear<T>(&mut self, result: Result<T, LedgerError>) -> Result<Option<T>, LedgerError> {
+    pub fn bear<T>(&mut self, result: Result<T, LedgerError>) -> Result<Option<T>, LedgerError> {
         match result {
             Err(outage @ LedgerError::Offline(_)) => return Err(outage),
             Err(fault) => self.faults.push(fault.to_string()),
@@ -158,25 +165,26 @@ impl<'a> Keeper<'a> {
         Ok(count)
     }
 
-    /// Settles what it can of the accounts on which this machine and the fleet differ, and says
-    /// what each came to.
-    pub fn settle(&mut self) -> Result<Vec<(String, Adoption)>, LedgerError> {
-        let (queue, mut settled) = (self.queue(), Vec::new());
-        for item in queue.items()? {
-            if item.stage != Stage::Disputed {
-                continue;
-            }
-            let adoption = match self.link.store().adopt(&item.user) {
-                // An account that this machine may not read.
-                Err(LedgerError::Refused(_)) => Ok(Adoption::Apart),
-                adoption => adoption,
-            };
-            let adoption = self.bear(adoption)?.unwrap_or(Adoption::Apart);
-            if adoption != Adoption::Apart {
-                queue.remove(&item)?;
-            }
-            settled.push((item.user, adoption));
+    /// Has the machine agree with the fleet on `user` if it can, and otherwise notes the dispute.
+    pub fn adopt(&mut self, user: &str) -> Result<Adoption, LedgerError> {
+        let adoption = match self.link.store().adopt(user) {
+            // An account that this machine may not read.
+            Err(LedgerError::Refused(_)) => Ok(Adoption::Apart),
+            adoption => adoption,
+        };
+        let adoption = self.bear(adoption)?.unwrap_or(Adoption::Apart);
+        let note = Item::note(user, Stage::Disputed);
+        match adoption {
+            Adoption::Apart => self.queue().put(&note, &[])?,
+            Adoption::Agreed | Adoption::Replaced => self.queue().remove(&note)?,
         }
-        Ok(settled)
+        Ok(adoption)
+    }
+
+    /// Tries again at each dispute.
+    pub fn settle(&mut self) -> Result<(), LedgerError> {
+        let items = self.queue().items()?.into_iter();
+        let mut disputed = items.filter(|item| item.stage == Stage::Disputed);
+        disputed.try_for_each(|item| self.adopt(&item.user).map(drop))
     }
 }

@@ -12,6 +12,7 @@ use kd_core::ledger::fleet::{Home, Member};
 use kd_core::ledger::{Files, Ledger, LedgerError, Store};
 use tokio_postgres::types::Type;
 
+use super::keeper::Contact;
 use crate::address::Address;
 use crate::database::{Database, Haste};
 use crate::feed::Columns;
@@ -59,7 +60,7 @@ impl Link {
             database: Database::new(Address::of_host(url)?)?,
             turn: Mutex::default(),
             outage: Mutex::default(),
-            forwarded: Mutex::default(),
+            forwarded: Contact::of(&Home::of(store)).forwarded.into(),
         })
     }
 
@@ -96,7 +97,7 @@ impl Link {
         lock(&self.forwarded).clone()
     }
 
-    pub fn set_forwarded(&self, place: Cursor) {
+    fn set_forwarded(&self, place: Cursor) {
         *lock(&self.forwarded) = place;
     }
 
@@ -125,18 +126,18 @@ impl Link {
         self.for_login(|haste| Logs(&self.database, haste).exchange(request))
     }
 
-    /// Says that the machine is there, with this `backlog`, and whether it has finished joining.
+    /// Says that the machine is there, with its `backlog` if that is known, and whether it has finished joining.
     pub fn check_in(
         &self,
         haste: Haste,
-        backlog: usize,
+        backlog: Option<usize>,
         has_joined: bool,
     ) -> Result<CheckIn, LedgerError> {
         let row = self.database.one(
             haste,
             "select * from pam_keystroke.check_in($1, $2, $3)",
             &[
-                (&(backlog as i64), Type::INT8),
+                (&backlog.map(|it| it as i64), Type::INT8),
                 (&env!("CARGO_PKG_VERSION"), Type::TEXT),
                 (&has_joined, Type::BOOL),
             ],

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use kd_core::ledger::fleet::log::Request;
-use kd_core::ledger::fleet::{Adoption, Home, Item, Member, Queue, Stage, agent};
-use kd_core::ledger::{Files, Ledger, LedgerError};
+use kd_core::ledger::fleet::{Adoption, Home, Member, Queue, Stage, agent};
+use kd_core::ledger::{Files, Ledger};
 use kd_core::time::Stamp;
 
 use super::keeper::{CONTACT, Contact, Keeper, backlog};
@@ -43,25 +43,23 @@ pub fn join(store: &Path, url: &str, patience: Duration) -> Result<Joined> {
         is_filled: false,
     };
     let link = Link::new(store, member.clone(), url)?;
-    member.host = link.check_in(FIRST_CALL, 0, false)?.host;
-    let (home, queue) = (link.home(), Queue::of(store));
+    member.host = link.check_in(FIRST_CALL, None, false)?.host;
+    let home = link.home();
     link.files.create()?;
     let _turn = home.take_turn()?;
     home.save(CREDENTIALS, &url)?;
     home.set_member(Some(&member))?;
 
     let (mut keeper, mut brought) = (Keeper::new(&link), Vec::new());
+    let mut settled = Vec::new();
     for user in link.files.users()? {
-        queue.put(&Item::note(&user, Stage::Disputed), &[])?;
-        match link.store().bring(&user) {
-            Ok(true) => brought.push(user),
-            Ok(false) => {}
-            Err(outage @ LedgerError::Offline(_)) => return Err(outage.into()),
-            Err(fault) => keeper.faults.push(fault.to_string()),
+        if keeper.bear(link.store().bring(&user))? == Some(true) {
+            brought.push(user.clone());
         }
+        let adoption = keeper.adopt(&user)?;
+        settled.push((user, adoption));
     }
-    let heard = link.check_in(FIRST_CALL, 0, true)?;
-    let settled = keeper.settle()?;
+    let heard = link.check_in(FIRST_CALL, None, true)?;
     let fetched = keeper.fetch(heard)?;
     keeper.send()?;
     let contact = Contact {
@@ -91,7 +89,7 @@ pub fn leave(store: &Path) -> Result<Option<String>> {
     let member = home.member().context("this machine is in no fleet")?;
     let _turn = home.take_turn()?;
     let caught_up = Link::of(store, member).and_then(|link| {
-        let (heard, mut keeper) = (link.check_in(FIRST_CALL, 0, true)?, Keeper::new(&link));
+        let (heard, mut keeper) = (link.check_in(FIRST_CALL, None, true)?, Keeper::new(&link));
         keeper.send()?;
         Ok(keeper.fetch(heard)?)
     });
@@ -154,12 +152,12 @@ pub fn health(files: &Files) -> Result<Option<Health>> {
     let Some(member) = home.member() else {
         return Ok(None);
     };
-    let contact: Contact = home.load(CONTACT).ok().flatten().unwrap_or_default();
+    let contact = Contact::of(&home);
     let url: Option<String> = home.load(CREDENTIALS).ok().flatten();
     let outage = outage(&home, member.patience);
     // The agent notes how far it has sent only now and then, and the database knows.
     let live = Link::of(files.folder(), member.clone()).ok();
-    let live = live.filter(|it| outage.is_none() && it.check_in(it.hurry(), 0, false).is_ok());
+    let live = live.filter(|it| outage.is_none() && it.check_in(it.hurry(), None, false).is_ok());
     let forwarded = live.as_ref().map_or(contact.forwarded, Link::forwarded);
     let items = Queue::of(files.folder()).items()?.into_iter();
     let apart = items.filter(|item| item.stage == Stage::Disputed);

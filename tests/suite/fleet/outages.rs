@@ -43,6 +43,7 @@ fn while_the_database_is_down_the_check_goes_on_and_all_of_it_arrives_once() {
         let invitation = invite(database);
         let machines = ["a", "b"].map(|name| database.machine(name));
         let [a, b] = &machines;
+        machines.iter().for_each(Machine::settle);
         database.crash(PRIMARY);
         assert!(a.admits(OWNER, &scene.cast.owner()) && a.takes(PLAIN, b"the password alone"));
         assert!(

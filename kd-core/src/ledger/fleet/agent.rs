@@ -17,6 +17,9 @@ use crate::ledger::LedgerError;
 /// Far above the log of any account that is pruned now and then.
 const MAX_BYTES: u64 = 256 << 20;
 
+/// How often a call is made while the agent takes it and then hangs up.
+const HANG_UPS: usize = 5;
+
 /// What the agent is asked.
 #[derive(Serialize, Deserialize)]
 pub enum Call {
@@ -58,7 +61,7 @@ pub fn send(mut stream: &UnixStream, message: &impl Serialize) -> io::Result<()>
 pub fn receive<T: DeserializeOwned>(stream: &UnixStream) -> io::Result<T> {
     let mut bytes = Vec::new();
     stream.take(MAX_BYTES).read_to_end(&mut bytes)?;
-    serde_json::from_slice(&bytes).map_err(|_| io::Error::other("its message is cut short"))
+    serde_json::from_slice(&bytes).map_err(|_| ErrorKind::UnexpectedEof.into())
 }
 
 /// The agent of one store.
@@ -79,12 +82,22 @@ impl Agent {
         stream.set_read_timeout(limit)?;
         send(&stream, call).map(|()| stream)
     }
+
+    /// The agent hangs up on a caller who has been stopped for long, which is no outage.
+    fn ask(&self, call: &Call) -> io::Result<Answer> {
+        use ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
+        let ask = || receive(&self.call(call)?);
+        let is_hang_up =
+            |it: &io::Error| matches!(it.kind(), BrokenPipe | ConnectionReset | UnexpectedEof);
+        let mut tries = std::iter::repeat_with(ask).take(HANG_UPS);
+        let answer = tries.find(|answer| !answer.as_ref().is_err_and(is_hang_up));
+        answer.unwrap_or_else(|| Err(io::Error::other("it keeps hanging up")))
+    }
 }
 
 impl Log for Agent {
     fn exchange(&self, request: Request) -> Result<Reply, LedgerError> {
-        let stream = self.call(&Call::Exchange(request));
-        match stream.and_then(|stream| receive(&stream)) {
+        match self.ask(&Call::Exchange(request)) {
             Ok(Answer::Reply(reply)) => Ok(reply),
             Ok(Answer::Offline(why)) => Err(LedgerError::Offline(why)),
             Ok(Answer::Refused(why)) => Err(LedgerError::Refused(why)),
@@ -100,7 +113,7 @@ impl Log for Agent {
                 Err(LedgerError::Offline("kd-agent does not answer".into()))
             }
             Err(cause) => Err(LedgerError::Offline(format!(
-                "kd-agent is not running: {cause}"
+                "no answer from kd-agent: {cause}"
             ))),
         }
     }
