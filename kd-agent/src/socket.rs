@@ -86,7 +86,7 @@ mod tests {
         assert!(replace(&path, 0o666).is_err());
         fs::remove_file(&path).unwrap();
 
-        drop(UnixListener::replace(&path, 0o666).unwrap());
+        drop(UnixListener::bind(&path).unwrap());
         let _listening = replace(&path, 0o666).unwrap();
         assert!(
             replace(&path, 0o666)

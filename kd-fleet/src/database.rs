@@ -2,12 +2,12 @@
 //! kept only briefly, so that many more machines than `max_connections` can share a database.
 
 use std::error::Error as _;
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use futures_util::future::{Either, select};
+use futures_util::future::{BoxFuture, Either, select};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use kd_core::ledger::LedgerError;
 use tokio::runtime::{Builder, Runtime};
@@ -50,7 +50,7 @@ pub enum Haste {
 pub struct Session {
     client: Client,
     /// Does the reading and writing, for as long as it is polled. `None` once it has ended.
-    wire: Option<Pin<Box<dyn Future<Output = Result<(), Error>> + Send>>>,
+    wire: Option<BoxFuture<'static, Result<(), Error>>>,
     is_standby: bool,
     is_crowded: bool,
     until: Instant,
@@ -332,6 +332,8 @@ impl Drop for Database {
         let idle = std::mem::take(&mut *self.idle());
         idle.into_iter().for_each(|it| self.block_on(it.close()));
         // Without waiting for a name look-up that hangs.
-        self.runtime.take().map(Runtime::shutdown_background);
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }

@@ -203,7 +203,7 @@ fn a_spoilt_line_still_tightens() {
 
 #[test]
 fn a_spoilt_line_never_loosens() {
-    let cases: [(&str, &str, Holds); 7] = [
+    let cases: [(&str, &str, Holds); 5] = [
         ("mode", "'audit'", |it| it.mode == Mode::Enforce),
         ("services", "['su']", |it| it.guards("sudo")),
         ("exempt_groups", "['root']", |it| {

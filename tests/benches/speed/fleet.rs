@@ -178,7 +178,8 @@ fn outages(database: &Database<'_>, machine: &mut Machine<'_>, alone: &Machine<'
     let agent = |signal: &str| drop(sandbox.sh(&format!("kill -{signal} {}", machine.process())));
     // A queue with no room drops packets without a word.
     let network = |change: &str| drop(sandbox.sh(&format!("tc qdisc {change}")));
-    let failures: [(&str, &dyn Fn(), &dyn Fn()); 4] = [
+    type Step<'a> = &'a dyn Fn();
+    let failures: [(&str, Step<'_>, Step<'_>); 4] = [
         ("the database is stopped", &|| database.crash(port), &|| {
             database.resume(port)
         }),
