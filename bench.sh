@@ -3,8 +3,8 @@
 #
 #   ./bench.sh [SECTION...]
 #
-# The sections are bounds, models, channels, shared, lookalike, enrollment, commands, events and fleet. With none named,
-# it runs them all, and then the models against their Python counterparts.
+# The sections are bounds, models, channels, shared, lookalike, enrollment, commands, events and
+# fleet. With none named, it runs them all, and then the models against their Python counterparts.
 set -euo pipefail
 cd "$(dirname "$0")"
 

@@ -208,7 +208,10 @@ fn an_invitation_lists_the_ways_in_that_will_stop() {
         text.contains("without kd-askpass") && text.contains("polkit"),
         "{text}"
     );
-    assert!(!text.contains("sudo -S"), "{text}");
+    assert!(text.contains("sudo -S"), "an audit will end: {text}");
+
+    sandbox.configure("services = ['sshd']");
+    assert!(!invite().contains("sudo -S"));
 }
 
 #[test]

@@ -23,7 +23,7 @@ const CODE_WORD: &[u8] = b"a velvet harbor at dusk";
 
 type Section = (&'static str, fn(&Sandbox));
 
-const SECTIONS: [Section; 8] = [
+const SECTIONS: [Section; 9] = [
     ("bounds", logins::bounds),
     ("models", logins::models),
     ("channels", channels::run),
