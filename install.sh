@@ -149,6 +149,7 @@ install_files() {
 install_as_root() {
     begin
     install_files
+    "$checkout/packaging/selinux.sh" load $PREFIX || fail 'the SELinux policy did not load, so logins would fail.'
     if $enable; then enable_module; fi
     commit
     "$checkout/packaging/folders.sh" make
@@ -162,6 +163,7 @@ uninstall_as_root() {
     disable_module
     commit
     "$checkout/packaging/agent.sh" stop
+    "$checkout/packaging/selinux.sh" remove $PREFIX || true
     if [[ -f $MANIFEST ]]; then
         tac $MANIFEST | xargs -d '\n' rm -f
         rm -rf "${MANIFEST%/*}" $PREFIX/share/doc/pam_keystroke

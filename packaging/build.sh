@@ -47,7 +47,7 @@ trap 'rm -rf "$work"' EXIT
 stage() {
     "$here/stage.sh" server "$binaries" "$1/server" /usr "$2"
     "$here/stage.sh" client "$binaries" "$1/client" /usr
-    install -D -m755 -t "$1/server/usr/libexec/pam_keystroke" "$here/stack.sh" "$here/folders.sh" "$here/agent.sh"
+    install -D -m755 -t "$1/server/usr/libexec/pam_keystroke" "$here"/{stack,folders,agent,selinux}.sh
     strip --strip-unneeded "$1"/*/usr/bin/* "$1/server$2"/*
     gzip -9n "$1"/*/usr/share/man/*/*
 }

@@ -13,6 +13,8 @@ Requires: pam
 Requires(post): bash coreutils diffutils gawk grep sed util-linux
 Requires(preun): bash coreutils diffutils gawk grep sed
 Recommends: authselect
+# In one transaction with these, it must come after them to load its policy.
+OrderWithRequires: policycoreutils selinux-policy-targeted
 
 %description
 Enrolled users type their password and a code word, and the rhythm of their
@@ -34,10 +36,11 @@ install -D -m644 -t %{buildroot}/usr/share/licenses/pam_keystroke %{staged}/LICE
 install -D -m644 -t %{buildroot}/usr/share/licenses/kd-askpass %{staged}/LICENSE
 
 %post
+/usr/libexec/pam_keystroke/selinux.sh load /usr && reachable=true || reachable=false
 /usr/libexec/pam_keystroke/folders.sh make || :
 /usr/libexec/pam_keystroke/agent.sh start || :
 if [ "$1" = 1 ]; then
-    /usr/bin/kd-enroll doctor --load /usr/lib64/security/pam_keystroke.so &&
+    $reachable && /usr/bin/kd-enroll doctor --load /usr/lib64/security/pam_keystroke.so &&
         /usr/libexec/pam_keystroke/stack.sh enable ||
         echo 'pam_keystroke is installed but not enabled.' >&2
 fi
@@ -47,6 +50,7 @@ fi
 if [ "$1" = 0 ]; then
     /usr/libexec/pam_keystroke/stack.sh disable || exit
     /usr/libexec/pam_keystroke/agent.sh stop
+    /usr/libexec/pam_keystroke/selinux.sh remove /usr
     /usr/libexec/pam_keystroke/folders.sh release
 fi
 
@@ -65,6 +69,7 @@ fi
 /usr/lib/tmpfiles.d/pam_keystroke.conf
 /usr/share/bash-completion/completions/kd-enroll
 /usr/share/fish/vendor_completions.d/kd-enroll.fish
+/usr/share/selinux/packages/pam_keystroke.cil
 /usr/share/zsh/site-functions/_kd-enroll
 /usr/share/man/man5/*
 /usr/share/man/man8/*

@@ -21,6 +21,7 @@ server)
     install -D -m644 -t "$prefix/share/doc/pam_keystroke/examples/feed" "$here"/feed/*
     install -D -m644 "$here/systemd/polkit-helper.conf" "$prefix/lib/systemd/system/polkit-agent-helper@.service.d/pam_keystroke.conf"
     install -D -m644 "$here/systemd/tmpfiles.conf" "$prefix/lib/tmpfiles.d/pam_keystroke.conf"
+    install -D -m644 -t "$prefix/share/selinux/packages" "$here/selinux/pam_keystroke.cil"
     install -D -m755 "$here/userdel-hook" "$root/etc/shadow-maint/userdel-post.d/pam_keystroke"
     "$binaries/kd-enroll" manual "$prefix/share" "$here/../docs/configuration.md"
     ;;

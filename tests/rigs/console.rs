@@ -22,7 +22,14 @@ pub struct Console<'a> {
 
 impl<'a> Console<'a> {
     pub fn new(sandbox: &'a Sandbox) -> Self {
-        let mut qemu = sandbox.command("/src/tests/rigs/boot.sh");
+        let mut console = Self::booted_by(sandbox, "/src/tests/rigs/boot.sh");
+        console.sh("busybox syslogd -O /run/syslog; stty -F /dev/tty1 iutf8");
+        console
+    }
+
+    /// The machine that `script` starts.
+    pub fn booted_by(sandbox: &'a Sandbox, script: &str) -> Self {
+        let mut qemu = sandbox.command(script);
         let mut qemu = qemu
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -38,7 +45,6 @@ impl<'a> Console<'a> {
             monitor: BufReader::new(UnixStream::connect(sandbox.path("/tmp/qmp")).unwrap()),
         };
         console.command(&json!({"execute": "qmp_capabilities"}));
-        console.sh("busybox syslogd -O /run/syslog; stty -F /dev/tty1 iutf8");
         console
     }
 

@@ -5,6 +5,7 @@ mod console;
 mod keyboard;
 mod kitty;
 mod login;
+mod selinux;
 
 use kd_tests::{PATIENCE, Sandbox};
 use std::time::{Duration, Instant};

@@ -142,7 +142,7 @@ fn pkexec_at_a_terminal_times_the_keys() {
         let scene = with_polkit();
         for (command, attempt, end) in [
             (pkexec_with("pkttyagent"), scene.cast.owner(), ENTERED),
-            // Without logind, polkit takes nobody's word from pkexec's built-in agent.
+            // The owner could not be shown here: polkit 122 loses the session of this built-in agent.
             ("pkexec id; echo".into(), scene.cast.impostor(), "FAILED"),
         ] {
             let mut pty = Pty::spawn(&scene.sandbox, OWNER, &command);

@@ -42,6 +42,7 @@ mod rounds;
 mod scripts;
 mod secrecy;
 mod self_service;
+mod selinux;
 mod site_factor;
 mod ssh;
 mod step_up;

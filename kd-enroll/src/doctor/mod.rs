@@ -14,6 +14,7 @@ mod machine;
 mod module;
 mod pam;
 mod polkit;
+mod selinux;
 mod services;
 mod sshd;
 mod stack;
@@ -124,6 +125,7 @@ fn examine(machine: &Machine) -> Vec<Finding> {
     }
 
     findings.extend(disk::check(&machine.store));
+    findings.extend(selinux::check(machine.store.folder()));
     let (users, sudoers) = (Users::read(), Sudoers::read());
     let survey = templates::survey(&machine.store, &users);
     findings.extend(survey.findings);
