@@ -83,7 +83,9 @@ impl Machine<'_> {
 
     /// Runs `command` in the owner's shell on the console, and gives what the screen then shows.
     fn run(&mut self, command: &str, answers: &[(&str, &str)]) -> String {
-        self.answer(PROMPT, &format!("clear; {command}; echo done"));
+        self.answer(PROMPT, "clear");
+        self.console.wait(&|screen| screen == PROMPT);
+        self.answer(PROMPT, &format!("{command}; echo done"));
         (answers.iter()).for_each(|(prompt, line)| self.answer(prompt, line));
         let ended = |screen: &str| screen.lines().any(|line| line.trim_end() == "done");
         let screen = self.console.wait(&ended);
