@@ -32,6 +32,10 @@ if [[ $1 == load ]]; then
     echo 'pam_keystroke: loading its SELinux policy, which takes a while.'
     change_policy --install "$prefix/share/selinux/packages/pam_keystroke.cil"
     relabel
+    # A socket that is listening already keeps the domain that the agent had without the policy.
+    if is_running && systemctl --quiet is-active kd-agent.socket 2>/dev/null; then
+        systemctl try-restart kd-agent.socket kd-agent.service || true
+    fi
 elif grep -qE '^200 +pam_keystroke ' <(semodule --list-modules=full); then
     change_policy --remove pam_keystroke
     relabel
