@@ -1,5 +1,5 @@
 #!/bin/sh
-# Fits the model and the bars with each set of people left out in turn, and measures that set.
+# Fits the model, the bars and the strength with each set of people left out in turn, and measures that set.
 # Usage: ./left-out.sh DATA_DIR. KD_ENROLL names the program, if it is not on the PATH.
 set -eu
 

@@ -33,6 +33,8 @@ pub struct Rule {
     /// Whether each text must also decide alone, as after a password change. For the owner, that
     /// is at the default strictness.
     pub each_text_alone: bool,
+    /// The strictness at which the owner must pass in one round.
+    pub strictness: Strictness,
 }
 
 impl Default for Rule {
@@ -43,6 +45,7 @@ impl Default for Rule {
             enrolled: people::ENROLLMENT,
             attempts: 12,
             each_text_alone: true,
+            strictness: Strictness::Strict,
         }
     }
 }
@@ -63,8 +66,8 @@ impl Rule {
 pub struct Cast {
     /// The owner's enrollment.
     pub enrollment: Vec<Attempt>,
-    /// Later attempts of the owner. Each passes in its first round: even at `strict` against the
-    /// enrollment, and at the default strictness once those before it have been learned from.
+    /// Later attempts of the owner. Each passes in its first round: at the rule's strictness
+    /// against the enrollment, and at the default one once those before it have been learned from.
     pub owner: Vec<Attempt>,
     /// Another person's attempts at the same texts. Each fails even at `lenient`, by rhythm alone,
     /// however often it is typed.
@@ -201,6 +204,7 @@ struct Judge {
     habits: Habits,
     choices: &'static [Texts],
     attempts: usize,
+    strictness: Strictness,
 }
 
 impl Judge {
@@ -220,6 +224,7 @@ impl Judge {
                 false => &[BOTH],
             },
             attempts: rule.attempts,
+            strictness: rule.strictness,
         }
     }
 
@@ -263,7 +268,7 @@ impl Judge {
         let mut clear = self.ranked(attempts);
         clear.retain(|attempt| {
             self.always(attempt, |evidence| match evidence.basis.part {
-                Part::Whole => passes(evidence, Strictness::Strict),
+                Part::Whole => passes(evidence, self.strictness),
                 _ => passes(evidence, Strictness::default()),
             })
         });

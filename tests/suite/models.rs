@@ -59,6 +59,8 @@ fn each_model_guards(timing: Timing, enrolled: usize) {
                 enrolled,
                 attempts: 3,
                 each_text_alone: false,
+                // Under `sd-bound`, nobody passes `strict` that reliably.
+                strictness: Strictness::default(),
             };
             let cast = Cast::by(&rule);
             let user = format!("user{number}");

@@ -36,6 +36,13 @@ fn held_to_the_page(rows: &[Value]) -> usize {
     held.count()
 }
 
+/// The first row is the protocol's own impostor.
+fn assert_none_doubles(rows: &[Value]) {
+    for (row, span) in rows.iter().flat_map(|row| SPANS.map(|span| (row, span))) {
+        assert!(percent(row, span) <= 2.0 * percent(&rows[0], span), "{row}");
+    }
+}
+
 #[test]
 #[ignore = "needs the typing data"]
 fn no_way_of_playing_the_rules_doubles_the_break_ins() {
@@ -44,10 +51,16 @@ fn no_way_of_playing_the_rules_doubles_the_break_ins() {
         CASE,
         "evasion,between-logins,one-text",
     );
-    for (row, span) in rows.iter().flat_map(|row| SPANS.map(|span| (row, span))) {
-        assert!(percent(row, span) <= 2.0 * percent(&rows[0], span), "{row}");
-    }
+    assert_none_doubles(&rows);
     assert_eq!(held_to_the_page(&rows), rows.len());
+}
+
+#[test]
+#[ignore = "needs the typing data"]
+fn a_plainer_channel_than_the_owners_does_not_double_them() {
+    let rows = rows(&Folder::with_real_data(), "data/field/bksd.csv", "evasion");
+    assert!(rows.iter().any(|row| row["case"] == "on a plain terminal"));
+    assert_none_doubles(&rows);
 }
 
 #[test]

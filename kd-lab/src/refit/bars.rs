@@ -9,6 +9,7 @@ use kd_rhythm::running::fixed_bar;
 use kd_rhythm::sample::Timing;
 use kd_rhythm::scoring::Strictness;
 
+use super::strength;
 use crate::data::Subject;
 use crate::logins::{self, Totals};
 use crate::metrics::Tally;
@@ -118,7 +119,7 @@ fn highest(recordings: &[Recording], setup: &Setup, timing: Timing) -> Result<f3
     Ok(lift(best))
 }
 
-/// The bars, and the figures of the files to test.
+/// The bars, the weights of the strength at those bars, and the figures of the files to test.
 pub fn fit(args: &Args) -> Result<String> {
     let models = match &args.constants {
         Some(path) => std::fs::read_to_string(path)
@@ -127,7 +128,7 @@ pub fn fit(args: &Args) -> Result<String> {
             .with_context(|| path.display().to_string())?,
         None => Models::default(),
     };
-    let mut output = String::new();
+    let (mut output, mut groups, mut tested) = (String::new(), Vec::new(), Vec::new());
     for timing in [Timing::Presses, Timing::Releases] {
         let read = |path: &PathBuf| Recording::read(path, timing, args);
         let recordings = args.files.iter().map(read).collect::<Result<Vec<_>>>()?;
@@ -140,12 +141,18 @@ pub fn fit(args: &Args) -> Result<String> {
         // The other two keep their distance from `balanced`.
         let lift = highest(&recordings, &setups[1], timing)?;
         setups.iter_mut().for_each(|setup| setup.lift = lift);
+        let [_, balanced, strict] = &setups;
         let bar = fixed_bar(Strictness::Balanced, timing) + lift;
         output += &format!("{timing:?}: the bar of balanced is {bar:.2}\n");
+        for recording in &recordings {
+            for setup in [balanced, strict] {
+                groups.extend(strength::outcomes(&recording.plan()?, setup, timing)?);
+            }
+        }
 
         for path in &args.test {
             let recording = read(path)?;
-            let rate = 100.0 * recording.equal_error_rate(&setups[1])?;
+            let rate = 100.0 * recording.equal_error_rate(balanced)?;
             output += &format!("  {}: pooled EER {rate:.2}%\n", path.display());
             output += &format!("  {:8}  {}\n", "", report::LOGINS_HEADINGS);
             for setup in &setups {
@@ -154,7 +161,16 @@ pub fn fit(args: &Args) -> Result<String> {
                 let figures = report::logins_figures(&totals);
                 output += &format!("  {:8}  {figures}\n", setup.strictness);
             }
+            let outcomes = strength::outcomes(&recording.plan()?, balanced, timing)?;
+            tested.push((path.display(), timing, outcomes));
         }
+    }
+
+    let weights = strength::fit(&groups)?;
+    output += &format!("The weights of the strength are {weights:.2?}\n");
+    for (path, timing, outcomes) in tested {
+        let [new, in_use] = outcomes.map(|outcomes| strength::compare(&outcomes, weights));
+        output += &format!("  {path}, {timing:?}: new, {new}; in use, {in_use}\n");
     }
     Ok(output)
 }

@@ -6,6 +6,7 @@ mod keyboard;
 mod lessons;
 mod likelihood;
 mod stages;
+mod strength;
 mod variants;
 
 use std::path::PathBuf;
@@ -22,7 +23,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum What {
-    /// The bars in kd-rhythm/src/running/rule.rs
+    /// The bars in kd-rhythm/src/running/rule.rs, and the weights in scoring/strength.rs
     Bars(bars::Args),
     /// The weights in kd-rhythm/src/population/keyboard.rs
     Keyboard {

@@ -38,10 +38,12 @@ fn hanging_up(siege: &mut Siege<'_>, samples: &[&Sample]) -> bool {
     })
 }
 
+fn presses_alone(siege: &mut Siege<'_>, sample: &[Rhythm]) -> bool {
+    siege.round(&without_releases(sample))
+}
+
 fn on_a_plain_terminal(siege: &mut Siege<'_>, samples: &[&Sample]) -> bool {
-    siege.persist(samples, |siege, sample| {
-        siege.round(&without_releases(sample))
-    })
+    siege.persist(samples, |siege, sample| presses_alone(siege, sample))
 }
 
 fn on_both_channels(siege: &mut Siege<'_>, samples: &[&Sample]) -> bool {
@@ -49,7 +51,7 @@ fn on_both_channels(siege: &mut Siege<'_>, samples: &[&Sample]) -> bool {
         siege.hang_up();
         match round % 2 {
             0 => siege.round(sample),
-            _ => siege.round(&without_releases(sample)),
+            _ => presses_alone(siege, sample),
         }
     })
 }
@@ -90,6 +92,8 @@ fn rehearsing(siege: &mut Siege<'_>, samples: &[&Sample]) -> bool {
 }
 
 pub fn evasion(bench: &Bench<'_>, cases: &mut Cases) {
+    /// The one way that an owner may take too.
+    const PLAIN: &str = "on a plain terminal";
     let mut target = target(bench, cases);
     let timing = scoring::timing(bench.account.enrollment.iter().flatten());
     let ways: [(_, Way, _); 6] = [
@@ -109,7 +113,7 @@ pub fn evasion(bench: &Bench<'_>, cases: &mut Cases) {
             rehearsing,
             Timing::Presses,
         ),
-        ("on a plain terminal", on_a_plain_terminal, Timing::Releases),
+        (PLAIN, on_a_plain_terminal, Timing::Releases),
         (
             "on each channel in turn",
             on_both_channels,
@@ -119,6 +123,9 @@ pub fn evasion(bench: &Bench<'_>, cases: &mut Cases) {
     for (rank, (name, way, needs)) in (1..).zip(ways) {
         if needs <= timing {
             target.besiege_by_each(cases.case(rank, name), way);
+        }
+        if needs <= timing && name == PLAIN {
+            owners_cost(bench, cases.case(rank, name), [presses_alone; 2]);
         }
     }
 }

@@ -18,7 +18,8 @@ use crate::model::Models;
 use crate::population::median;
 use crate::sample::{Correction, Key, Rhythm, Timing, Typing};
 use crate::scoring::{
-    self, Basis, Deviations, Evidence, Memory, Part, Profile, Reason, Strength, Strictness, Text,
+    self, Basis, Deviations, Evidence, Memory, Part, Profile, Reason, Signs, Strength, Strictness,
+    Text,
 };
 
 /// The fewest samples from which a text is judged.
@@ -30,7 +31,7 @@ const USUAL_SCORES: usize = 20;
 
 /// Each further rhythm is a further target for an impostor. So someone who has several pays this
 /// much of their score in the one that they used last,
-const SHARING_COST: f32 = 0.1;
+const SHARING_COST: f32 = 0.12;
 /// and this much in any other.
 const SWITCHING_COST: f32 = 0.4;
 
@@ -82,6 +83,7 @@ struct Judge {
     profile: Profile,
     basis: Basis,
     usual: Option<f32>,
+    plainer: f32,
 }
 
 /// What is remembered of a person's texts, the password first.
@@ -185,6 +187,7 @@ impl Habits {
         let mut evidence = Evidence {
             basis: judge.basis,
             usual: judge.usual,
+            plainer: judge.plainer,
             rhythm: judge.rhythm,
             ..judge.profile.weigh(&rhythms)
         };
@@ -236,6 +239,7 @@ impl Habits {
             usual: habits()
                 .next_back()
                 .and_then(|habit| habit.usual(rhythm, basis)),
+            plainer: memories.last().map_or(0.0, |it| it.unused_to(timing)),
             rhythm,
             texts,
             timing,
@@ -271,22 +275,21 @@ impl Habits {
 
     /// How well the samples protect: as well as the weakest rhythm that can judge does.
     pub fn strength(&self, strictness: Strictness) -> Strength {
+        Strength::of(|timing| self.signs(timing), strictness)
+    }
+
+    /// What [`Habits::strength`] rests on, for each rhythm that knows `timing`.
+    pub fn signs(&self, timing: Timing) -> Vec<Signs> {
         let of = |rhythm| {
             let texts = self.texts.iter();
-            let texts = texts.map(|habit| (habit.memory(rhythm), habit.typing(Rhythm::default())));
+            let texts = texts.map(|habit| (&habit.keys[..], habit.memory(rhythm)));
             let texts: Vec<_> = texts
-                .filter(|(memory, _)| memory.len() >= FIRST_VERDICT)
+                .filter(|(_, memory)| memory.len() >= FIRST_VERDICT)
                 .collect();
-            let texts = texts.iter().map(|(memory, typing)| Text { memory, typing });
-            scoring::strength(&self.models, &texts.collect::<Vec<_>>(), strictness)
+            let texts: Vec<_> = texts.iter().map(|(keys, memory)| (*keys, memory)).collect();
+            Signs::of(&self.models, &texts, timing)
         };
-        let weaker = |a: Option<f32>, b: Option<f32>| a.into_iter().chain(b).reduce(f32::max);
-        self.rhythms()
-            .map(of)
-            .fold(Strength::default(), |a, b| Strength {
-                presses: weaker(a.presses, b.presses),
-                releases: weaker(a.releases, b.releases),
-            })
+        self.rhythms().filter_map(of).collect()
     }
 }
 

@@ -124,6 +124,13 @@ fn effort(traits: &[Trait], from: Key, to: Key) -> f32 {
         })
 }
 
+/// Whether a text is a number. A terminal does not say if that was typed on a numeric keypad, where
+/// none of the traits hold.
+pub(super) fn may_be_keypad(keys: &[Key]) -> bool {
+    keys.iter()
+        .all(|key| matches!(key, Key::Char('0'..='9') | Key::Enter))
+}
+
 pub(super) fn interval_effort(from: Key, to: Key) -> f32 {
     effort(INTERVAL_TRAITS, from, to)
 }

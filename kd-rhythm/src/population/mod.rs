@@ -93,6 +93,7 @@ impl Kind {
     pub fn effort(self, keys: &[Key]) -> Zeroizing<Vec<f32>> {
         let pairs = keys.windows(2);
         Zeroizing::new(match self {
+            _ if keyboard::may_be_keypad(keys) => vec![0.0; self.count(keys)],
             Self::Hold => keys.iter().map(|&key| keyboard::hold_effort(key)).collect(),
             _ => pairs
                 .map(|pair| keyboard::interval_effort(pair[0], pair[1]))
@@ -138,13 +139,12 @@ mod tests {
     }
 
     #[test]
-    fn unknown_keys_all_look_alike() {
+    fn unknown_keys_all_look_alike_and_so_do_those_of_a_number() {
+        let number = [Key::Char('1'), Key::Char('1'), Key::Char('9'), Key::Enter];
         for kind in [Kind::Interval, Kind::Hold] {
-            assert!(
-                kind.effort(&[Key::Unknown; 4])
-                    .iter()
-                    .all(|&effort| effort == 0.0)
-            );
+            for keys in [[Key::Unknown; 4], number] {
+                assert_eq!(*kind.effort(&keys), vec![0.0; kind.count(&keys)]);
+            }
         }
     }
 }

@@ -5,6 +5,7 @@
 //! It is a mean and no sum, because an impostor's likeness to the owner is the same in every
 //! round: further rounds remove the noise, and prove nothing new.
 
+use crate::habits::FIRST_VERDICT;
 use crate::sample::Timing;
 use crate::scoring::{Evidence, Part, Reason, Strictness};
 
@@ -15,17 +16,17 @@ pub const ROUNDS_PER_WAIT: usize = 3;
 
 /// A round's weight in the mean against the next one's, since owners warm up.
 const FADING: f32 = 0.88;
-/// An owner whose usual score is above this has their bar raised.
-const RAISED_FROM: f32 = 0.5;
 /// The usual score that is assumed until the owner's own is known.
 pub(crate) const ORDINARY: f32 = 1.5;
-/// From this usual score on, the bar follows it in full. Nobody is that distinct, so the text or
-/// the keyboard is one that the population model does not know, and it flatters impostors too.
-const FLATTERED_FROM: f32 = 3.0;
-/// The samples of the smallest template that the constants were chosen for.
-const YOUNGEST: f32 = 5.0;
+/// Usual scores, each with the part of the owner's excess over it that is added to the bar. Few
+/// people are distinct enough for the second. More often the text or the keyboard is one that the
+/// population model does not know, and it flatters impostors too.
+const RAISES: [(f32, f32); 2] = [(0.5, 0.2), (2.0, 0.6)];
+/// What the bar rises by on a channel without releases, for an owner who always has them. An
+/// impostor who picks that channel then does about as well as on the owner's.
+const PLAINER_CHANNEL: f32 = 0.5;
 /// What the bar rises by when only one text of two is judged.
-const ONE_TEXT: f32 = 0.35;
+const ONE_TEXT: f32 = 0.4;
 /// What it rises by once the budget is used up, here or before the owner's last login.
 const SUSPICION: f32 = 0.3;
 /// What a first round's bar rises by for each e-fold of unforgiven rounds. Each of the owner's
@@ -44,23 +45,21 @@ struct Terms {
     floor: f32,
     /// What a round on its own must score above the bar. Each of `k` rounds pays a `k`th of it.
     haste: f32,
-    /// The part of the usual score's excess by which the bar rises.
-    raise: f32,
-    /// What the youngest template is allowed in its first round, and after many. Its centres are
-    /// off by the same amount in each round, so the owner cannot make that up by typing again.
+    /// What a template of [`FIRST_VERDICT`] samples is allowed in its first round, and after many.
+    /// Its centres are off by the same amount in each round, so the owner cannot make that up by
+    /// typing again.
     youth: [f32; 2],
 }
 
 impl Terms {
     fn of(timing: Timing) -> Self {
-        let (floor, haste, raise, youth) = match timing {
-            Timing::Presses => (-0.7, 0.0, 0.25, [0.1, 1.05]),
-            Timing::Releases => (-0.5, 0.35, 0.4, [0.7, 0.55]),
+        let (floor, haste, youth) = match timing {
+            Timing::Presses => (-0.65, 0.14, [0.3, 1.3]),
+            Timing::Releases => (-0.35, 0.4, [0.65, 0.65]),
         };
         Self {
             floor,
             haste,
-            raise,
             youth,
         }
     }
@@ -68,14 +67,15 @@ impl Terms {
 
 /// The bar before anything is known of the owner. `kd-enroll refit bars` prints `balanced`'s.
 pub fn fixed_bar(strictness: Strictness, timing: Timing) -> f32 {
-    let balanced = match timing {
-        Timing::Presses => 0.64,
-        Timing::Releases => 0.3,
+    // Presses alone tell less, so the bar must move further to make the same difference.
+    let (balanced, step) = match timing {
+        Timing::Presses => (0.64, 0.55),
+        Timing::Releases => (0.42, 0.4),
     };
     match strictness {
-        Strictness::Lenient => balanced - 0.25,
+        Strictness::Lenient => balanced - step,
         Strictness::Balanced => balanced,
-        Strictness::Strict => balanced + 0.4,
+        Strictness::Strict => balanced + step,
     }
 }
 
@@ -105,18 +105,18 @@ pub struct Tally {
 
 /// The bar for this owner, on these texts and this channel.
 fn own_bar(evidence: &Evidence, strictness: Strictness) -> f32 {
-    let timing = evidence.basis.timing;
-    let (usual, raise) = (evidence.usual.unwrap_or(ORDINARY), Terms::of(timing).raise);
-    fixed_bar(strictness, timing)
-        + raise * (usual - RAISED_FROM).max(0.0)
-        + (1.0 - raise) * (usual - FLATTERED_FROM).max(0.0)
+    let usual = evidence.usual.unwrap_or(ORDINARY);
+    let raises = RAISES.map(|(from, part)| part * (usual - from).max(0.0));
+    fixed_bar(strictness, evidence.basis.timing)
+        + raises.iter().sum::<f32>()
         + ONE_TEXT * f32::from(evidence.basis.part != Part::Whole)
+        + PLAINER_CHANNEL * evidence.plainer
 }
 
 /// What a template of few samples is allowed in the round numbered `round`, from 1.
 pub(crate) fn allowance(samples: usize, timing: Timing, round: usize) -> f32 {
     let [first, late] = Terms::of(timing).youth;
-    let youth = (YOUNGEST / samples as f32).min(1.0);
+    let youth = (FIRST_VERDICT as f32 / samples as f32).min(1.0).powi(2);
     youth * (late + (first - late) / round as f32)
 }
 
@@ -138,7 +138,7 @@ pub fn tally(past: Past<'_>, evidence: &Evidence, strictness: Strictness) -> Tal
     // Margins are measured from the lowest bar that any round will meet, so that no number of
     // rounds at the floor can pass.
     let own_bar = own_bar(evidence, strictness);
-    let lowest = own_bar - eased(evidence, usize::MAX).max(eased(evidence, 1));
+    let lowest = own_bar - eased(evidence, usize::MAX);
     let margin = match evidence.objection {
         Some(_) => terms.floor,
         None => (evidence.score - lowest).max(terms.floor),
@@ -207,7 +207,7 @@ mod tests {
     fn a_fumble_can_be_made_up_for_and_one_lucky_round_of_many_proves_nothing() {
         for timing in TIMINGS {
             let margins = |margins: &[f32]| accepted(margins.iter().map(|&m| round(timing, m)));
-            assert_eq!(margins(&[0.4]), Some(1));
+            assert_eq!(margins(&[0.45]), Some(1));
             assert_eq!(margins(&[-50.0, 1.0]), Some(2));
             assert_eq!(margins(&[-1.0, -1.0, -1.0, 1.0]), None);
             assert_eq!(margins(&[-0.1; 100]), None);
@@ -239,7 +239,7 @@ mod tests {
             };
             assert_eq!(bar(-9.0), fixed_bar(strictness, timing));
             assert!(bar(0.0) < bar(1.0) && bar(1.0) < bar(2.0));
-            assert!((bar(9.0) - bar(5.0) - 4.0).abs() < 1e-4);
+            assert!(bar(9.0) - bar(5.0) > 3.0 && bar(9.0) < 8.0);
         }
     }
 
@@ -254,6 +254,16 @@ mod tests {
             assert!(accepted([young(1); 2]).is_some());
             assert_eq!(accepted([young(2); BUDGET]), None);
         }
+    }
+
+    #[test]
+    fn a_channel_plainer_than_the_owners_needs_more() {
+        let on_a_channel = |plainer| Evidence {
+            plainer,
+            ..round(Timing::Presses, 0.4)
+        };
+        assert_eq!(accepted([on_a_channel(0.0)]), Some(1));
+        assert_eq!(accepted([on_a_channel(1.0); BUDGET]), None);
     }
 
     #[test]

@@ -41,6 +41,17 @@ impl Memory {
             .count()
     }
 
+    /// How unused the owner is to a channel that sees only `timing`, from 0 to 1.
+    pub fn unused_to(&self, timing: Timing) -> f32 {
+        /// Of this many newest samples,
+        const LATELY: usize = 20;
+        /// this share makes a channel a usual one.
+        const USUAL: f32 = 0.2;
+        let lately = &self.samples[self.len().saturating_sub(LATELY)..];
+        let as_plain = lately.iter().filter(|&it| super::timing([it]) <= timing);
+        (1.0 - as_plain.count() as f32 / (USUAL * lately.len() as f32)).max(0.0)
+    }
+
     /// Learns a sample that is known to be the owner's.
     pub fn enroll(&mut self, rhythm: &Rhythm, correction: Option<&Correction>) {
         self.samples.push(super::guards::cleaned(rhythm));

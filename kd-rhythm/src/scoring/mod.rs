@@ -18,7 +18,7 @@ pub use deviations::{Deviations, deviations};
 pub use guards::{Unusable, check, is_human};
 pub use memory::Memory;
 pub use profile::Profile;
-pub use strength::{Strength, strength};
+pub use strength::{Signs, Strength};
 pub use strictness::Strictness;
 pub use verdict::{Basis, Evidence, Part, Reason, Verdict};
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Strictness {
-    /// About one login in ten takes a further round.
+    /// About one login in fifteen takes a further round.
     Lenient,
     /// About one in six.
     #[default]

@@ -67,14 +67,9 @@ impl Account {
 
     fn strength(&self, strictness: Strictness) -> Strength {
         let typing = &self.typing(&Rhythm::default());
-        strength(
-            &self.models,
-            &[Text {
-                memory: &self.memory,
-                typing,
-            }],
-            strictness,
-        )
+        let texts = [(&typing.keys[..], &self.memory)];
+        let signs = |timing| Vec::from_iter(Signs::of(&self.models, &texts, timing));
+        Strength::of(signs, strictness)
     }
 }
 

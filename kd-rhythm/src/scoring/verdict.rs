@@ -72,6 +72,9 @@ pub struct Evidence {
     pub samples: usize,
     /// What the owner usually scores on that basis, once that is known.
     pub usual: Option<f32>,
+    /// How much plainer the channel is than the owner's: 1 if it has no releases and theirs always
+    /// has, and 0 if they often type without.
+    pub plainer: f32,
     /// The rhythm that gave the score.
     pub rhythm: RhythmId,
     /// How many rhythms it was the best of.

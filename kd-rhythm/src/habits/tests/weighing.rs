@@ -69,6 +69,23 @@ fn the_usual_score_follows_the_owner_but_not_one_login() {
 }
 
 #[test]
+fn a_channel_without_releases_is_plainer_until_the_owner_often_uses_one() {
+    let owner = &mut Typist::new(0);
+    let mut person = Person::enrolled(owner);
+    let mut plainer = Vec::new();
+    for _ in 0..6 {
+        let mut typed = person.once(owner);
+        assert_eq!(person.weigh(&typed).plainer, 0.0);
+        // One text without releases is enough to be judged on presses.
+        typed[0].holds.clear();
+        plainer.push(person.weigh(&typed).plainer);
+        typed[1].holds.clear();
+        person.learn(&[typed], Voucher::Verdict);
+    }
+    assert_eq!(plainer, [1.0, 0.75, 0.5, 0.25, 0.0, 0.0]);
+}
+
+#[test]
 fn strength_counts_a_rhythm_only_once_it_judges() {
     let mut person = Person::enrolled(&mut Typist::new(0));
     let strength = |person: &Person| person.habits.strength(Strictness::Lenient).presses;
