@@ -94,11 +94,13 @@ impl Desk<'_> {
         let seed = seed
             .map(|it| Authenticator::new(it, &draft.code_word.key))
             .transpose()?;
-        let is_root = self.licence.is_none();
+        let (is_root, is_confined) = (self.licence.is_none(), self.ledger.is_confined());
         let record = self.commit(|record, now| {
-            let mut all = [&events[..], &admin::unlock(record, Some(&who.person), now)].concat();
-            // Only root has wrong guesses forgotten: they may have been at another's code word.
-            all.retain(|event| is_root || !matches!(event, Event::Marked { .. }));
+            let mut forgotten = admin::unlock(record, Some(&who.person), now);
+            // Only root has wrong guesses forgotten: they may have been at another's code word. A
+            // machine of a fleet may not have rounds forgotten either.
+            forgotten.retain(|it| !is_confined && (is_root || !matches!(it, Event::Marked { .. })));
+            let mut all = [&events[..], &forgotten].concat();
             all.push(admin::issue_codes(record, &who.person, codes.clone(), now));
             if seed.is_some() {
                 all.push(admin::set_authenticator(

@@ -10,9 +10,10 @@ use kd_core::config::Config;
 use kd_core::console::{Answer, Console, Question, Unanswered};
 use kd_core::decide::admin;
 use kd_core::feed::Actor;
-use kd_core::ledger::{InMemory, Ledger};
+use kd_core::ledger::fleet::{Member, PATIENCE, log};
+use kd_core::ledger::{Files, InMemory, Ledger, LedgerError, Store};
 use kd_core::login::Level;
-use kd_core::record::{Code, Event, Invitation, Record, SOLE, State};
+use kd_core::record::{Code, Event, Invitation, Local, Record, SOLE, State};
 use kd_core::sample::Timing;
 use kd_core::script::Script;
 use kd_core::secret::Secret;
@@ -32,7 +33,7 @@ const ENROLL: Command = Command::Enroll {
 };
 
 struct Machine {
-    ledger: InMemory,
+    ledger: Box<dyn Ledger>,
     config: Config,
     /// How often the stack has been asked.
     checks: Cell<usize>,
@@ -138,10 +139,34 @@ impl Gate for Machine {
     fn log(&self, _: Level, _: &str) {}
 }
 
+/// A fleet that answers, and has no accounts.
+struct Fleet;
+
+impl log::Log for Fleet {
+    fn exchange(&self, _: log::Request) -> Result<log::Reply, LedgerError> {
+        Ok(log::Reply::Whole(Vec::new()))
+    }
+}
+
 impl Machine {
+    /// Moves the record to files, which take only what a machine of a fleet may say.
+    fn join(&mut self) -> tempfile::TempDir {
+        let folder = tempfile::tempdir().unwrap();
+        let files = Files::new(Some(&folder.path().join("store")));
+        let copy = &mut |_: &Record| vec![Event::Merged(self.record().into())];
+        files.commit("root", copy).unwrap();
+        let member = Member {
+            host: "here".into(),
+            patience: PATIENCE,
+            is_filled: true,
+        };
+        self.ledger = Box::new(Store::linked(files, member, Fleet));
+        folder
+    }
+
     fn new(config: &str) -> Self {
         Self {
-            ledger: InMemory::new(Record::new("root")),
+            ledger: Box::new(InMemory::new(Record::new("root"))),
             config: Config::parse(config.as_bytes(), None, &[]),
             checks: Cell::new(0),
             tries: Cell::new(100),
@@ -161,7 +186,7 @@ impl Machine {
         let account = Account::resolve("root").unwrap();
         let actor = Actor::of_uid(0, command.service());
         let person = person.map(String::from);
-        Desk::new(&self.ledger, &self.config, &account, actor, user)
+        Desk::new(&*self.ledger, &self.config, &account, actor, user)
             .serve(self, &Request { command, person })
     }
 
@@ -170,7 +195,7 @@ impl Machine {
     }
 
     fn record(&self) -> Record {
-        self.ledger.read("").unwrap().unwrap()
+        self.ledger.read("root").unwrap().unwrap()
     }
 
     fn state(&self, person: &str) -> State {
@@ -180,7 +205,7 @@ impl Machine {
 
     fn act(&self, event: impl Fn(&Record, Stamp) -> Event) {
         let act = &mut |record: &Record| vec![event(record, Stamp::now())];
-        self.ledger.commit("", act).unwrap();
+        self.ledger.commit("root", act).unwrap();
     }
 
     /// Gives the invitation's line for the first prompt.
@@ -364,4 +389,32 @@ fn on_a_shared_account_a_code_adds_a_person_and_changes_only_its_own() {
         states,
         [State::Enrolled, State::NotEnrolled, State::NotEnrolled]
     );
+}
+
+#[test]
+fn in_a_fleet_an_invitation_and_then_a_recovery_code_enroll() {
+    let mut machine = Machine::new("");
+    let invitation = machine.invite(SOLE, 10);
+    let (_store, mut owner) = (machine.join(), user(&[&invitation]));
+    assert!(machine.run(ENROLL, None, &mut owner).unwrap());
+    assert!(machine.allows(ENROLL, &[PASSWORD, &owner.codes()[0]]));
+    assert_eq!(machine.state(SOLE), State::Enrolled);
+}
+
+#[test]
+fn no_code_of_format_1_is_spent_on_what_a_fleet_would_refuse() {
+    const OLD: &[u8] = include_bytes!("../../kd-core/tests/fixtures/format-1/presses.template");
+    for is_invited in [false, true] {
+        let (mut machine, (mut old, _)) = (Machine::new(""), Record::read(&mut &*OLD).unwrap());
+        old.local = Local::default();
+        machine.act(|_, _| Event::Merged(old.clone().into()));
+        if is_invited {
+            machine.invite(SOLE, 10);
+        }
+        let _store = machine.join();
+        let mut owner = user(&[PASSWORD, "g58d-p6bx-nr6w-2bhh-73kb"]);
+        assert!(!machine.run(Command::Recovery, None, &mut owner).unwrap());
+        assert_eq!(owner.saw("newer recovery codes"), !is_invited);
+        assert_eq!(machine.record().people[SOLE].codes.value.left(None), 8);
+    }
 }

@@ -210,10 +210,17 @@ impl Attempt<'_> {
             }
         };
         let will_do = |code: &GivenCode| {
-            // One that has been taken up is tied to the code word that was chosen then.
-            let is_fresh = || self.record.people[&code.person].taken_up().is_none();
-            is_theirs(&code.person)
-                && (code.kind == CodeKind::Recovery || vouchers.invitation && is_fresh())
+            let is_fit = match code.kind {
+                // It must not be spent on a change that the fleet will then refuse.
+                CodeKind::Recovery => {
+                    !self.login.ledger.is_confined() || self.record.is_voucher(code)
+                }
+                // One that has been taken up is tied to the code word that was chosen then.
+                CodeKind::Invitation => {
+                    vouchers.invitation && self.record.people[&code.person].taken_up().is_none()
+                }
+            };
+            is_fit && is_theirs(&code.person)
         };
         let code = code.filter(will_do).ok_or(Stop::WrongCode)?;
         vet_password(code.password()).map_err(|_| Stop::WrongCode)?;

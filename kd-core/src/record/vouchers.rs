@@ -7,7 +7,7 @@ use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Event, Record};
+use super::{Code, Event, GivenCode, Record};
 use crate::hash::tagged;
 use crate::seal::SealKey;
 use crate::time::Stamp;
@@ -85,6 +85,14 @@ impl Record {
             vouchers.extend(lasting.map(|verifier| voucher(Some(verifier), None)));
         }
         vouchers
+    }
+
+    /// Whether the recovery code that was `given` is among the [vouchers](Record::vouchers). Those
+    /// of format 1 are not.
+    pub fn is_voucher(&self, given: &GivenCode) -> bool {
+        let person = self.people.get(&given.person);
+        let code = person.and_then(|person| person.codes.value.find(given));
+        code.and_then(Code::verifier).is_some()
     }
 
     /// Whose one-time code `event` charges, if this record shows that code as used already.

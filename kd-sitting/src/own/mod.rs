@@ -84,8 +84,7 @@ impl Desk<'_> {
             return checkpoint.test(self, record, wish.person);
         }
 
-        if self.ledger.is_offline() {
-            let why = "This machine cannot reach its fleet, so nothing can be changed just now.";
+        if let Some(why) = self.why_the_fleet_would_refuse(&record, wish.person) {
             return self.warn(why).map(|()| false);
         }
         let (mut vouched, password) = match needs {
@@ -139,6 +138,26 @@ impl Desk<'_> {
             }
             Command::Recovery => self.issue_codes(person),
             Command::Status | Command::Test => Ok(false),
+        }
+    }
+
+    /// As [`why_in_vain`], for a machine in a fleet.
+    fn why_the_fleet_would_refuse(
+        &self,
+        record: &Record,
+        person: Option<&str>,
+    ) -> Option<&'static str> {
+        let vouchers = record.vouchers(Stamp::now());
+        let can_vouch = (vouchers.iter()).any(|it| person.is_none_or(|only| only == it.person));
+        if self.ledger.is_offline() {
+            Some("This machine cannot reach its fleet, so nothing can be changed just now.")
+        } else if self.ledger.is_confined() && !can_vouch {
+            Some(
+                "In a fleet, that takes newer recovery codes than any that you have. Ask an \
+                 administrator for some.",
+            )
+        } else {
+            None
         }
     }
 
