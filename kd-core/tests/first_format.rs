@@ -9,12 +9,12 @@ use std::time::Duration;
 use kd_core::config::Config;
 use kd_core::decide::{self, Answer, Call, Evidence, Given};
 use kd_core::dialogue::Dialogue;
-use kd_core::habits::Role;
+use kd_core::habits::{Label, Role};
 use kd_core::hash::Workspace;
 use kd_core::ledger::{Files, Ledger};
 use kd_core::login;
 use kd_core::opened::Text;
-use kd_core::record::{Record, SOLE, State, export};
+use kd_core::record::{Event, Record, SOLE, Shelves, State, export};
 use kd_core::sample::{Key, Timing};
 use kd_core::script::Script;
 use kd_core::secret::Secret;
@@ -244,6 +244,33 @@ fn copies_merge_by_union_and_a_removal_holds() {
     let mut record = of("removed-before");
     record.merge(&of("removed"));
     assert!(record.is_blank() && !works(&record, "bjg7-xnkd-26h5-2cck-9gwv", minute(1500)));
+}
+
+#[test]
+fn a_batch_that_the_fleet_lacks_holds_back_no_later_sample() {
+    let (mut fleet, mut machine) = (of("diverged-a"), of("diverged-b"));
+    let (who, enrollment) = machine.enrollments().next().unwrap();
+    let (batch, _) = enrollment.shelves.code_word.iter().next().unwrap();
+    let label = Label {
+        at: minute(100),
+        role: Role::Learned(Timing::Presses),
+        ..*batch
+    };
+    let key = hashed(CODE_WORD, &machine, Text::code_word).key;
+    let sample = key.seal(b"a sample").unwrap();
+    let learned = Event::Learned {
+        who: who.clone(),
+        shelves: Shelves {
+            code_word: [(label, sample)].into_iter().collect(),
+            ..Shelves::default()
+        },
+        channels: Default::default(),
+        strength: Default::default(),
+    };
+    machine.apply(&[learned]);
+    let before = fleet.enrollment(&who).unwrap().samples;
+    fleet.apply(&machine.beyond(&fleet));
+    assert_eq!(fleet.enrollment(&who).unwrap().samples, before + 1);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use super::{Counter, Event, Latest, Record, Shelves, Who};
+use crate::habits::Shelf;
 use crate::running::Step;
 use crate::seal::Sealed;
 use crate::time::Stamp;
@@ -73,6 +74,17 @@ fn can_be_followed(at: Stamp) -> bool {
 
 fn is_small(sealed: &Sealed) -> bool {
     sealed.as_bytes().len() <= MAX_SEALED
+}
+
+/// The samples that `other` lacks and that a machine may send. A batch of format 1 is too large,
+/// and would have all that came with it refused.
+fn to_send(shelf: &Shelf<Sealed>, other: Option<&Shelf<Sealed>>) -> Shelf<Sealed> {
+    let lacking = shelf.less(other);
+    lacking
+        .iter()
+        .filter(|it| is_small(&it.1))
+        .cloned()
+        .collect()
 }
 
 impl Record {
@@ -274,10 +286,10 @@ impl Record {
         let ours = self.enrollment(who).map(|enrollment| &enrollment.shelves);
         let passwords = shelves.passwords.iter().map(|(id, shelf)| {
             let ours = ours.and_then(|ours| ours.passwords.get(id));
-            (*id, shelf.less(ours))
+            (*id, to_send(shelf, ours))
         });
         Shelves {
-            code_word: shelves.code_word.less(ours.map(|ours| &ours.code_word)),
+            code_word: to_send(&shelves.code_word, ours.map(|ours| &ours.code_word)),
             passwords: passwords.collect(),
         }
     }
