@@ -206,10 +206,11 @@ declare
     is_trusted boolean;
 begin
     if me.users is not null and (whom = any(me.users)) is not true then
-        if offer is not null or exists (select from accounts where name = whom and guarded) then
+        if exists (select from accounts where name = whom and guarded) then
             raise insufficient_privilege using
                 message = format('the fleet does not let this machine read the record of %s', to_json(whom));
         end if;
+        -- As for any account that the fleet lacks, the host goes by its own template, if it has one.
         reply := 'whole';
         return next;
         return;

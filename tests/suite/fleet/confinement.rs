@@ -231,8 +231,14 @@ fn a_host_with_a_list_of_users_reads_no_other_and_lets_no_other_in_unchecked() {
             sql("select pam_keystroke.exchange('owner', null, null, null)")
                 .contains("does not let")
         );
+        // It may also have a template that the fleet has never had.
+        scene.sandbox.add_user("local", scene.cast.password());
+        scene.sandbox.enroll("local", &scene.cast.enrollment);
+        (scene.sandbox).sh("cp -a /var/lib/pam_keystroke/local.template /srv/narrow");
         for is_online in [true, false] {
             assert!(!machine.admits(OWNER, &scene.cast.owner()), "{is_online}");
+            assert!(machine.admits("local", &scene.cast.owner()), "{is_online}");
+            assert!(!machine.takes("local", scene.cast.password()));
             assert!(machine.takes("nobody", b"the password alone"));
             machine.kill();
         }
