@@ -101,10 +101,14 @@ impl<'a> Keeper<'a> {
             let note = Item::note(user, Stage::Waiting);
             queue.remove(&note)?;
             let synced = self.link.store().sync(user, CatchUp::Comparing);
-            if let Err(outage) = self.bear(synced) {
-                return queue.put(&note, &[]).and(Err(outage));
+            let is_refused = matches!(synced, Err(LedgerError::Refused(_)));
+            match self.bear(synced) {
+                Err(outage) => return queue.put(&note, &[]).and(Err(outage)),
+                // A fault may pass, and only its commits can bring an enrollment up.
+                Ok(None) if !is_refused => continue,
+                Ok(_) => {}
             }
-            // Any that are left are of an account that the fleet does not have.
+            // Any that are left are of an account that the fleet does not have, or keeps from us.
             let mut commits = items.iter().filter(|item| item.id.is_some());
             commits.try_for_each(|item| queue.remove(item))?;
         }

@@ -82,6 +82,31 @@ fn while_the_database_is_down_the_check_goes_on_and_all_of_it_arrives_once() {
 
 #[test]
 #[ignore = "needs the sandbox"]
+fn an_enrollment_waits_for_as_long_as_the_fleets_record_cannot_be_read() {
+    inside(|scene, database| {
+        let guest = welcome(&scene.sandbox);
+        let invitation = invite(database);
+        let mut machine = database.machine("a");
+        machine.kill();
+        assert!(enrolls(&machine, &invitation, &guest));
+        let set = |events| {
+            database.sql(&format!(
+                "update pam_keystroke.changes set events = {events}"
+            ))
+        };
+        set("'?' || events");
+        machine.start();
+        wait_for("the fault", || {
+            machine.log().contains("damaged").then_some(())
+        });
+        set("substr(events, 2)");
+        machine.settle();
+        assert_eq!(database.json("status guest")["state"], "enrolled");
+    });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
 fn nothing_that_hangs_holds_a_login_and_a_machine_that_never_synced_lets_nobody_in_unchecked() {
     inside(|scene, database| {
         let mut machine = Machine::new(&scene.sandbox, "a", "/srv/a");
