@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use kd_core::account::Account;
 use kd_core::config::Mode;
 use kd_core::decide::{Standing, admin, standing};
@@ -35,10 +35,9 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let user = &account.name;
     super::mended(store.mend(user, None)?);
     let record = super::outline(&*store, &account)?;
-    ensure!(
-        account.uid.is_some() || !record.is_blank(),
-        "there is no user {user:?}"
-    );
+    if record.is_blank() {
+        super::existing(context, user)?;
+    }
     let person = args.person.only(&record)?;
 
     let suspend = |record: &Record, now| vec![admin::suspend(record, person, !args.end, now)];

@@ -21,7 +21,8 @@ pub struct Args {
     user: String,
     #[command(flatten)]
     person: PersonArg,
-    /// Also accept the account's present uid, for the same person renumbered
+    /// Also accept the account's present uid, for the same person renumbered. On a machine of a
+    /// fleet, do only that
     #[arg(long)]
     adopt_uid: bool,
 }
@@ -32,7 +33,12 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         return Ok(not_enrolled(&account.name));
     };
     let (user, person) = (&account.name, args.person.only(&record)?);
-    let unlock = |record: &Record, now| admin::unlock(record, person, now);
+    // A uid is each machine's own, so nobody but its root can change it. The rounds are the fleet's.
+    let only_adopts = args.adopt_uid && store.is_confined();
+    let unlock = |record: &Record, now| match only_adopts {
+        true => Vec::new(),
+        false => admin::unlock(record, person, now),
+    };
     match args.adopt_uid {
         true => _ = super::commit_for(&*store, &account, unlock)?,
         false => _ = store.commit(user, &mut |record| unlock(record, Stamp::now()))?,
@@ -40,7 +46,10 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let act = acts::did(Kind::Unlock, user).of(person.unwrap_or_default());
     acts::record(&*store, &[act]);
 
-    say!("Unlocked {}.", called(user, person));
+    match only_adopts {
+        true => say!("This machine now takes {user:?} with their present uid."),
+        false => say!("Unlocked {}.", called(user, person)),
+    }
     let theirs = person.and_then(|name| record.people.get(name));
     if record.suspended.value || theirs.is_some_and(|it| it.suspended.value) {
         say!("They stay suspended, until `kd-enroll suspend --end`.");

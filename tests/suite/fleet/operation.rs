@@ -106,14 +106,20 @@ fn through_pgbouncer_pruning_changes_no_record_and_a_rename_loosens_nothing() {
                 i32::from(is_told)
             );
         }
+        scene.sandbox.sh("usermod --uid 4000 renamed");
+        assert!(!a.admits("renamed", &scene.cast.owner()) && a.run("unlock renamed").code == 2);
+        assert_eq!(a.run("unlock renamed --adopt-uid").code, 0);
+        assert!(a.admits("renamed", &scene.cast.owner()));
         // Someone whom the administrator's own machine does not know.
         assert!(
             database
                 .sh("invite elsewhere")
                 .contains("no user \"elsewhere\"")
         );
+        database.sh("suspend leaver");
+        assert!(!a.takes("leaver", b"the password alone"));
         let export = database.sh("export");
-        assert!(export.ends_with("end 3\n"), "{export:.200}");
+        assert!(export.ends_with("end 4\n"), "{export:.200}");
         wait_for("the feed", || database.events("rename").pop());
     });
 }
