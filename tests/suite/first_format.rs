@@ -1,15 +1,21 @@
 //! A store that the last release of format 1 wrote, under the built module.
 
+use kd_core::decide::admin;
+use kd_core::ledger::Ledger;
 use kd_core::ledger::files::DEFAULT_PATH;
+use kd_core::record::{Record, SOLE};
 use kd_core::sample::Timing;
+use kd_core::time::{DAY, Period, Stamp};
 use kd_tests::attempt::in_turn;
+use kd_tests::fleet::{self, Database, Machine, PATIENT};
 use kd_tests::host::SUCCESS;
-use kd_tests::{Host, ROUNDS, Sandbox, people};
+use kd_tests::{Attempt, Host, ROUNDS, Sandbox, people};
 
 /// These are in the fixtures' README.
 const PASSWORD: &str = "orange window sill";
 const CODE_WORD: &str = "velvet harbor lights at dusk";
 const CODE: &str = "g58d-p6bx-nr6w-2bhh-73kb";
+const INVITATION: &str = "sw5h-67mv-pfzb-dzrp-a6ef";
 const OWNER: u64 = 0;
 const IMPOSTOR: u64 = 1;
 
@@ -22,13 +28,15 @@ fn upgraded(sandbox: &Sandbox) {
     ));
 }
 
-/// Whether the synthetic `typist` gets in, with rounds that the template has not seen.
-fn admits(user: &str, typist: u64, login: usize) -> bool {
+/// Rounds of the synthetic `typist` that the template has not seen, from those of this `login` on.
+fn rounds(typist: u64, login: usize, count: usize) -> Vec<Attempt> {
     let attempts = people::typist(typist, PASSWORD.as_bytes(), CODE_WORD.as_bytes());
-    let rounds = attempts.skip(100 + login * ROUNDS).take(ROUNDS);
-    let rounds: Vec<_> = rounds
-        .map(|round| round.seen_with(Timing::Presses))
-        .collect();
+    let rounds = attempts.skip(100 + login * ROUNDS).take(count);
+    rounds.map(|it| it.seen_with(Timing::Presses)).collect()
+}
+
+fn admits(user: &str, typist: u64, login: usize) -> bool {
+    let rounds = rounds(typist, login, ROUNDS);
     Host::sshd_with(user, in_turn(&rounds)).log_in() == SUCCESS
 }
 
@@ -57,5 +65,44 @@ fn an_account_that_was_renamed_before_the_upgrade_is_guarded() {
         sandbox.sh("usermod -l renamed presses");
         assert!(!takes_line("renamed", PASSWORD));
         assert!(admits("renamed", OWNER, 0) && !admits("renamed", IMPOSTOR, 0));
+    });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_fleet_takes_templates_codes_and_invitations_of_format_1_to_another_machine() {
+    Sandbox::inside(fleet::sandbox, |sandbox| {
+        upgraded(sandbox);
+        sandbox.add_user("invited", PASSWORD);
+        sandbox.sh(&format!(
+            "usermod -u 2001 invited
+            install -m 600 /src/kd-core/tests/fixtures/format-1/invited.template {DEFAULT_PATH}"
+        ));
+        // The same code, whose seven days are long over.
+        let reopen = &mut |record: &Record| {
+            let mut invitation = record.people[SOLE].invitation.value.clone().unwrap();
+            invitation.period = Period::new(Stamp::now(), DAY);
+            vec![admin::invite(record, SOLE, invitation, Stamp::now())]
+        };
+        sandbox.store().commit("invited", reopen).unwrap();
+
+        let database = Database::start(sandbox);
+        let mut first = Machine::new(sandbox, "first", DEFAULT_PATH);
+        assert!(first.join(&database, "", PATIENT).contains("sent up 2"));
+        let second = database.machine("second");
+        let enters = |machine: &Machine<'_>, user, rounds: &[Attempt]| {
+            machine.host(user, in_turn(rounds)).log_in() == SUCCESS
+        };
+        assert!(enters(&second, "presses", &rounds(OWNER, 0, ROUNDS)));
+        assert!(!enters(&second, "presses", &rounds(IMPOSTOR, 0, ROUNDS)));
+        let line = format!("{CODE} {PASSWORD}");
+        assert!(second.takes("presses", line.as_bytes()));
+        assert!(!first.takes("presses", line.as_bytes()));
+
+        let mut enrollment = rounds(OWNER, 1, 21);
+        enrollment[0] = (enrollment[0].clone()).with_inserted(0, &format!("{INVITATION} "));
+        assert!(enters(&second, "invited", &enrollment));
+        assert!(!first.takes("invited", PASSWORD.as_bytes()));
+        assert!(enters(&first, "invited", &rounds(OWNER, 10, ROUNDS)));
     });
 }
