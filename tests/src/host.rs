@@ -10,8 +10,6 @@ use crate::Attempt;
 
 /// `PAM_SUCCESS`
 pub const SUCCESS: c_int = 0;
-/// `PAM_PERM_DENIED`
-pub const PERM_DENIED: c_int = 6;
 /// `PAM_AUTH_ERR`
 pub const AUTH_ERR: c_int = 7;
 /// `PAM_CONV_ERR`

@@ -129,9 +129,8 @@ fn message(stop: &Stop) -> String {
                  If you no longer have the invitation, use a recovery code in its place."
             }
             Reason::Offline => {
-                "This machine cannot reach its fleet, so typing alone is not enough for now.
-At the password prompt, \
-                 type a recovery code, a space and your password."
+                "This machine cannot reach its fleet, so typing alone is not enough for now.\n\
+                 At the password prompt, type a recovery code, a space and your password."
             }
             Reason::Suspended => "This account is suspended. Ask an administrator.",
             // One text for all of these, since they can tell a right password from a wrong one.
