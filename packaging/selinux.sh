@@ -34,6 +34,7 @@ if [[ $1 == load ]]; then
     relabel
     # A socket that is listening already keeps the domain that the agent had without the policy.
     if is_running && systemctl --quiet is-active kd-agent.socket 2>/dev/null; then
+        systemctl daemon-reload || true
         systemctl try-restart kd-agent.socket kd-agent.service || true
     fi
 elif grep -qE '^200 +pam_keystroke ' <(semodule --list-modules=full); then
