@@ -87,9 +87,16 @@ fn a_fleet_takes_templates_codes_and_invitations_of_format_1_to_another_machine(
         sandbox.store().commit("invited", reopen).unwrap();
 
         let database = Database::start(sandbox);
-        let mut first = Machine::new(sandbox, "first", DEFAULT_PATH);
-        assert!(first.join(&database, "", PATIENT).contains("sent up 2"));
+        // One machine has removed a user whom the other, which joins later, still has.
+        sandbox.sh(&format!(
+            "cd /src/kd-core/tests/fixtures/format-1; mkdir -m 700 /srv/second
+            install -m 600 removed.template /srv/second
+            install -m 600 removed-before.template {DEFAULT_PATH}/removed.template"
+        ));
         let second = database.machine("second");
+        let mut first = Machine::new(sandbox, "first", DEFAULT_PATH);
+        assert!(first.join(&database, "", PATIENT).contains("sent up 3"));
+        assert!(!second.takes("removed", PASSWORD.as_bytes()));
         let enters = |machine: &Machine<'_>, user, rounds: &[Attempt]| {
             machine.host(user, in_turn(rounds)).log_in() == SUCCESS
         };

@@ -157,10 +157,16 @@ impl Store<'_> {
         };
         let mut fleet = Replica::fetch(&*link.log, user)?;
         if fleet.version.is_none() {
-            return Ok(match ours.is_blank() {
-                true => Adoption::Agreed,
-                false => Adoption::Apart,
-            });
+            if !ours.is_blank() {
+                return Ok(Adoption::Apart);
+            }
+            // A removal that only this machine knows would cut what another brings later.
+            let forget = |current: &Record| match current.is_blank() {
+                true => Record::new(user),
+                false => current.clone(),
+            };
+            self.files.replace(user, false, forget)?;
+            return Ok(Adoption::Agreed);
         }
         self.tell(&*link.log, &ours, &mut fleet)?;
         let mut merged = fleet.record.clone();
