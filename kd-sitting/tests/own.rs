@@ -139,6 +139,16 @@ impl Gate for Machine {
     fn log(&self, _: Level, _: &str) {}
 }
 
+fn invitation(code: Code, samples: usize) -> Invitation {
+    Invitation {
+        code,
+        period: Period::new(Stamp::now(), DAY),
+        samples,
+        code_word_only: false,
+        authenticator: None,
+    }
+}
+
 /// A fleet that answers, and has no accounts.
 struct Fleet;
 
@@ -211,13 +221,7 @@ impl Machine {
     /// Gives the invitation's line for the first prompt.
     fn invite(&self, person: &str, samples: usize) -> String {
         let (code, text, _) = Code::issue().unwrap();
-        let invitation = Invitation {
-            code,
-            period: Period::new(Stamp::now(), DAY),
-            samples,
-            code_word_only: false,
-            authenticator: None,
-        };
+        let invitation = invitation(code, samples);
         self.act(|record, now| admin::invite(record, person, invitation.clone(), now));
         format!("{text} {PASSWORD}")
     }
@@ -399,6 +403,21 @@ fn in_a_fleet_an_invitation_and_then_a_recovery_code_enroll() {
     assert!(machine.run(ENROLL, None, &mut owner).unwrap());
     assert!(machine.allows(ENROLL, &[PASSWORD, &owner.codes()[0]]));
     assert_eq!(machine.state(SOLE), State::Enrolled);
+}
+
+#[test]
+fn no_code_is_spent_on_changing_an_invitation_in_a_fleet() {
+    let (mut machine, codes) = Machine::enrolled(None);
+    let (code, _, key) = Code::issue().unwrap();
+    let invitation = Invitation {
+        authenticator: Some(key.seal(b"a seed").unwrap()),
+        ..invitation(code, 10)
+    };
+    machine.act(|record, now| admin::invite(record, SOLE, invitation.clone(), now));
+    let _store = machine.join();
+    let remove = Command::Authenticator { remove: true };
+    assert!(!machine.allows(remove, &[PASSWORD, &codes[0]]));
+    assert_eq!(machine.record().people[SOLE].codes.value.left(None), 8);
 }
 
 #[test]

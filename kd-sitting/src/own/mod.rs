@@ -84,7 +84,7 @@ impl Desk<'_> {
             return checkpoint.test(self, record, wish.person);
         }
 
-        if let Some(why) = self.why_the_fleet_would_refuse(&record, wish.person) {
+        if let Some(why) = self.why_the_fleet_would_refuse(request, &record) {
             return self.warn(why).map(|()| false);
         }
         let (mut vouched, password) = match needs {
@@ -144,20 +144,28 @@ impl Desk<'_> {
     /// As [`why_in_vain`], for a machine in a fleet.
     fn why_the_fleet_would_refuse(
         &self,
+        request: &Request,
         record: &Record,
-        person: Option<&str>,
     ) -> Option<&'static str> {
-        let vouchers = record.vouchers(Stamp::now());
-        let can_vouch = (vouchers.iter()).any(|it| person.is_none_or(|only| only == it.person));
-        if self.ledger.is_offline() {
-            Some("This machine cannot reach its fleet, so nothing can be changed just now.")
-        } else if self.ledger.is_confined() && !can_vouch {
-            Some(
+        let now = Stamp::now();
+        let can_vouch = (record.vouchers(now).iter()).any(|it| request.is_for(&it.person));
+        let mut people = record.people.iter().filter(|it| request.is_for(it.0));
+        let changes_invitation = request.command == Command::Authenticator { remove: true }
+            && people.any(|(_, it)| it.invitation_with_authenticator(now).is_some());
+        match () {
+            () if !self.ledger.is_confined() => None,
+            () if self.ledger.is_offline() => {
+                Some("This machine cannot reach its fleet, so nothing can be changed just now.")
+            }
+            () if !can_vouch => Some(
                 "In a fleet, that takes newer recovery codes than any that you have. Ask an \
                  administrator for some.",
-            )
-        } else {
-            None
+            ),
+            () if changes_invitation => Some(
+                "Your open invitation brings an authenticator. In a fleet, only an administrator \
+                 can remove that.",
+            ),
+            () => None,
         }
     }
 
@@ -194,11 +202,10 @@ impl Desk<'_> {
 
 /// What would stop `request` whoever vouched for it, so that no code is spent on finding that out.
 fn why_in_vain(request: &Request, record: &Record, needs: Needs<'_>) -> Option<&'static str> {
-    let is_meant = |name: &String| request.person.as_ref().is_none_or(|only| only == name);
     let mut people = record
         .people
         .iter()
-        .filter(|it| is_meant(it.0))
+        .filter(|it| request.is_for(it.0))
         .map(|it| it.1);
     match request.command {
         Command::Authenticator { remove: true } => (!people

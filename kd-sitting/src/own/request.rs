@@ -48,6 +48,11 @@ impl Command {
 }
 
 impl Request {
+    /// Whether it names this one of the account's people, or none.
+    pub(super) fn is_for(&self, person: &str) -> bool {
+        self.person.as_deref().is_none_or(|only| only == person)
+    }
+
     /// Checks what `kd-enroll` would have.
     pub fn vet(&self) -> Result<()> {
         if let Some(name) = self.person.as_deref().filter(|&name| name != SOLE) {
