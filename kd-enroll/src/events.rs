@@ -140,7 +140,8 @@ fn describe(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
     write!(out, "{}", entry.time)?;
     part(out, "  ", Some(&entry.host))?;
     match some(&entry.user) {
-        None => out.write_all(b"  (everyone)")?,
+        None if entry.event == Kind::Export => out.write_all(b"  (everyone)")?,
+        None => {}
         user => part(out, "  ", user)?,
     }
     part(out, " as ", entry.person.as_deref())?;

@@ -32,7 +32,7 @@ pub fn of_machine(store: &Files) -> Vec<Finding> {
         None => Severity::Note.finding(
             "fleet",
             format!("This machine is in a fleet, as {host:?}. {contact}"),
-            "Nothing. `kd-enroll doctor --store URL` checks every host.",
+            "Nothing. Add `--store URL` to any command that changes a template, and to `doctor` to check every host.",
         ),
     }];
     if !health.member.is_filled {

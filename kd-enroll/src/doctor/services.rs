@@ -80,7 +80,7 @@ fn audit(service: &Service) -> Option<Finding> {
     (service.config.mode == Mode::Audit).then(|| {
         Severity::Note.finding(
             "audit",
-            "The mode is audit, so nobody is refused.",
+            "The mode is audit, so only suspended users are refused.",
             "When `kd-enroll report` shows few refusals, set mode = \"enforce\".",
         )
     })

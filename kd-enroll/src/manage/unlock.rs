@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kd_core::account::Account;
 use kd_core::decide::admin;
 use kd_core::feed::Kind;
@@ -28,6 +28,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    ensure!(
+        !args.adopt_uid || context.url().is_none(),
+        "a uid is each machine's own, so run this on that machine, without --store"
+    );
     let (store, account) = (context.open_store()?, Account::resolve(&args.user)?);
     let Some(record) = enrolled(&*store, &account)? else {
         return Ok(not_enrolled(&account.name));
