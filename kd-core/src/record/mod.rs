@@ -5,6 +5,7 @@
 
 mod claims;
 mod codes;
+mod compare;
 mod event;
 pub mod export;
 mod first_format;

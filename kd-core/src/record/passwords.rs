@@ -83,6 +83,11 @@ impl Passwords {
         self.0.contains_key(&id)
     }
 
+    /// Whether each is under its own hash's id, as logins leave them.
+    pub(super) fn is_sound(&self) -> bool {
+        self.0.iter().all(|(&id, it)| id == it.hash.id())
+    }
+
     pub(super) fn newest(&self) -> Stamp {
         self.0
             .values()

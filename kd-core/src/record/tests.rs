@@ -437,3 +437,14 @@ fn a_later_format_is_named() {
     let error = Record::read(&mut &b"pam_keystroke template 3\n"[..]).unwrap_err();
     assert!(error.to_string().contains("format \"3\""), "{error}");
 }
+
+#[test]
+fn a_machine_cannot_add_one_password_under_many_ids() {
+    let record = Fleet::after(&[]).start;
+    let current = record.passwords.current().unwrap();
+    let honest = serde_json::to_string(&Event::PasswordAccepted(record.passwords.clone())).unwrap();
+    let forged = honest.replace(&serde_json::to_string(&current).unwrap(), "7");
+    let is_allowed =
+        |json: &str| (record.allowed(serde_json::from_str(json).unwrap(), None)).is_some();
+    assert!(is_allowed(&honest) && !is_allowed(&forged));
+}

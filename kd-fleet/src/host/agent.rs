@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
-use kd_core::ledger::LedgerError;
 use kd_core::ledger::fleet::agent::{Answer, Call, receive, send};
 use kd_core::ledger::fleet::{Home, Member};
+use kd_core::ledger::{Ledger, LedgerError};
 use kd_core::random;
 use kd_core::time::Stamp;
 
@@ -206,9 +206,9 @@ impl<'a> Rounds<'a> {
         let (link, was_down) = (self.link, self.contact.outage.is_some());
         // A full disk must not keep the machine offline.
         let _turn = link.home().take_turn();
-        if link.home().member().is_none() {
+        let Some(member) = link.home().member() else {
             return Ok(());
-        }
+        };
         let check_in = |haste| {
             let backlog = backlog(&link.files, link.forwarded()).ok();
             link.check_in(haste, backlog, false)
@@ -233,6 +233,12 @@ impl<'a> Rounds<'a> {
         }
         self.next_check_in = Instant::now() + about(between_check_ins(heard.hosts));
         let had_backlog = backlog(&link.files, link.forwarded())? > 0;
+        if !member.is_filled {
+            // Its join was cut short, perhaps before its own records had been looked at.
+            for user in link.files.users()? {
+                self.keeper.adopt(&user)?;
+            }
+        }
         self.keeper.send()?;
         self.keeper.fetch(heard)?;
         self.keeper.settle()?;

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use kd_core::ledger::fleet::log::Request;
-use kd_core::ledger::fleet::{Adoption, Home, Member, Queue, Stage, agent};
-use kd_core::ledger::{Files, Ledger};
+use kd_core::ledger::fleet::agent::Agent;
+use kd_core::ledger::fleet::log::{Log, Request};
+use kd_core::ledger::fleet::{Adoption, Home, Member, Queue, Stage};
+use kd_core::ledger::{Files, Ledger, LedgerError};
 use kd_core::time::Stamp;
 
 use super::keeper::{CONTACT, Contact, Keeper, backlog};
@@ -118,22 +119,16 @@ pub struct Health {
 }
 
 /// Asks the way that a login does.
-fn outage(home: &Home, patience: Duration) -> Option<String> {
-    let ask = || {
-        let stream = UnixStream::connect(home.socket())?;
-        stream.set_read_timeout(Some(patience))?;
-        let request = Request {
-            user: String::new(),
-            known: None,
-            offer: None,
-        };
-        agent::send(&stream, &agent::Call::Exchange(request))?;
-        agent::receive(&stream)
+fn outage(store: &Path, patience: Duration) -> Option<String> {
+    let request = Request {
+        user: String::new(),
+        known: None,
+        offer: None,
     };
-    match ask() {
-        Ok(agent::Answer::Reply(_)) => None,
-        Ok(agent::Answer::Offline(why) | agent::Answer::Refused(why)) => Some(why),
-        Err(_) => Some("kd-agent does not answer; start it with `systemctl start kd-agent`".into()),
+    let home = Home::of(store);
+    match (Agent { home, patience }).exchange(request).err()? {
+        LedgerError::Offline(why) => Some(why),
+        error => Some(error.to_string()),
     }
 }
 
@@ -143,7 +138,7 @@ pub fn wait_for_agent(files: &Files) -> Option<String> {
     for _ in (0..10).take_while(|_| UnixStream::connect(home.socket()).is_err()) {
         std::thread::sleep(Duration::from_millis(100));
     }
-    outage(&home, home.member()?.patience)
+    outage(files.folder(), home.member()?.patience)
 }
 
 /// `None` if the store is in no fleet.
@@ -154,7 +149,7 @@ pub fn health(files: &Files) -> Result<Option<Health>> {
     };
     let contact = Contact::of(&home);
     let url: Option<String> = home.load(CREDENTIALS).ok().flatten();
-    let outage = outage(&home, member.patience);
+    let outage = outage(files.folder(), member.patience);
     // The agent notes how far it has sent only now and then, and the database knows.
     let live = Link::of(files.folder(), member.clone()).ok();
     let live = live.filter(|it| outage.is_none() && it.check_in(it.hurry(), None, false).is_ok());

@@ -138,7 +138,9 @@ fn nothing_that_hangs_holds_a_login_and_a_machine_that_never_synced_lets_nobody_
             ..home.member().unwrap()
         };
         home.set_member(Some(&unfilled)).unwrap();
-        scene.sandbox.sh("rm /srv/a/owner.template");
+        scene
+            .sandbox
+            .sh("kd-enroll exempt owner --for 1h; rm /srv/a/owner.template");
         assert!(!machine.takes(OWNER, scene.cast.password()));
         assert!(
             machine
@@ -146,9 +148,14 @@ fn nothing_that_hangs_holds_a_login_and_a_machine_that_never_synced_lets_nobody_
                 .text
                 .contains("never had the fleet's records")
         );
+        // Its own copy from before, with an exemption that the fleet never granted.
+        scene
+            .sandbox
+            .sh("cp -p /var/lib/pam_keystroke/owner.template /srv/a");
         machine.start();
         wait_for("the records", || home.member().filter(|it| it.is_filled));
         machine.kill();
+        assert!(!machine.takes(OWNER, scene.cast.password()));
         assert!(machine.admits(OWNER, &scene.cast.owner()) && machine.takes(PLAIN, b"any"));
 
         machine.start();

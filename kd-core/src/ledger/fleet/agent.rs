@@ -65,8 +65,10 @@ pub fn receive<T: DeserializeOwned>(stream: &UnixStream) -> io::Result<T> {
 }
 
 /// The agent of one store.
-pub(super) struct Agent {
+pub struct Agent {
+    /// Where its socket is.
     pub home: Home,
+    /// As [`Member::patience`](super::Member::patience).
     pub patience: Duration,
 }
 
@@ -113,7 +115,7 @@ impl Log for Agent {
                 Err(LedgerError::Offline("kd-agent does not answer".into()))
             }
             Err(cause) => Err(LedgerError::Offline(format!(
-                "no answer from kd-agent: {cause}"
+                "no answer from kd-agent, so see that it is running: {cause}"
             ))),
         }
     }
