@@ -288,7 +288,9 @@ proptest! {
     }
 
     #[test]
-    fn a_machine_may_send_all_that_its_logins_do_and_what_it_remembers_makes_up_for_their_loss(acts in acts(false)) {
+    fn a_machine_may_send_all_that_its_logins_do_and_what_it_remembers_makes_up_for_their_loss(mut acts in acts(false)) {
+        // What is left of a password that was dropped, and then accepted again, depends on the order.
+        acts.retain(|&(_, act)| act != Act::LoginWithTypo);
         let fleet = Fleet::after(&acts);
         let shared = |record: Record| essence(Record { local: Local::default(), ..record });
         let (mut told, mut restored) = (fleet.start.clone(), fleet.start.clone());
