@@ -61,8 +61,7 @@ fn both_sudos_offer_another_try_after_a_refusal() {
             scene.restore(&fresh);
             let mut pty = door.knock(&scene.sandbox, OWNER);
             pty.log_in(&scene.cast.impostor());
-            assert!(!pty.got_shell());
-            pty.expect("recovery code");
+            assert!(!pty.got_shell() && pty.has_shown("recovery code"));
             pty.expect(PASSWORD);
             pty.send_line(scene.recovery_line(door as usize));
             assert!(pty.got_shell());

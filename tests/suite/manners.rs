@@ -12,6 +12,9 @@ fn after(scene: &Scene, user: &str, keys: &str) -> (String, i32) {
     let mut pty = Pty::shell(&scene.sandbox, user);
     pty.send_line("sudo id");
     pty.expect(PASSWORD);
+    // sudo itself misses a Ctrl-C that comes between its prompt and its read.
+    let is_reading = || scene.sandbox.run("pgrep --runstates S -x sudo").code == 0;
+    kd_tests::wait_for("sudo to read", || is_reading().then_some(()));
     pty.send(keys);
     let ended = pty.prompt();
     let last_line = ended.text.lines().last().unwrap_or_default();
