@@ -9,11 +9,13 @@ use kd_core::record::{Record, State};
 use kd_core::time::Stamp;
 use kd_sitting::own::Command;
 use kd_sitting::status::{Status, list};
+use rayon::prelude::*;
 
 use crate::agent::Agent;
 use crate::context::{Context, answer};
 use crate::person::PersonArg;
 use crate::screen::Local;
+use crate::store::Opened;
 use crate::{group, manage, show};
 
 /// Show one user in full, or a line for everyone or for each member of a group
@@ -51,7 +53,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             of_one(&account, found, &args.person, args.json)
         }
         (None, Some(group)) => of_group(&*store, group, context, args.json),
-        (None, None) => of_everyone(&*store, args.json),
+        (None, None) => of_everyone(&store, args.json),
     }
 }
 
@@ -85,14 +87,20 @@ fn status(account: &Account, found: Result<Record, LedgerError>, only: Option<&s
     }
 }
 
-fn of_everyone(store: &dyn Ledger, json: bool) -> Result<ExitCode> {
+fn of_everyone(store: &Opened, json: bool) -> Result<ExitCode> {
     let (users, now) = (store.users()?, Stamp::now());
+    let status = |user: &str, found: Result<Option<Record>, _>| match found {
+        Ok(Some(record)) if !record.is_blank() => Some(Status::of(user, &record, None, now)),
+        Ok(_) => None,
+        Err(error) => Some(Status::unreadable(user, &error)),
+    };
     let mut all = Vec::new();
-    store.outlines(&users, &mut |user, found| match found {
-        Ok(Some(record)) if !record.is_blank() => all.push(Status::of(user, &record, None, now)),
-        Ok(_) => {}
-        Err(error) => all.push(Status::unreadable(user, &error)),
-    })?;
+    match store.files() {
+        Some(files) => {
+            all.par_extend((users.par_iter()).filter_map(|it| status(it, files.outline(it))))
+        }
+        None => store.outlines(&users, &mut |user, found| all.extend(status(user, found)))?,
+    }
     match json {
         true => show::json(&all)?,
         false if all.is_empty() => say!("Nobody is enrolled."),

@@ -174,6 +174,7 @@ fn feed(sandbox: &Sandbox, folder: &str, count: usize, users: usize) {
 
 /// `events` and `report` on a feed of a million events, all of the last day, and a login beside it.
 pub fn events(sandbox: &Sandbox) {
+    sandbox.sh(&format!("rm -rf {}/feed", files::DEFAULT_PATH));
     let mut template = Template::new(sandbox, 20, typist(1, Timing::Releases));
     table("A login beside the feed", &COLUMNS);
     template.askpass_row("An empty feed", 2.0);
