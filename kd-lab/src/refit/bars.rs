@@ -9,7 +9,7 @@ use kd_rhythm::running::fixed_bar;
 use kd_rhythm::sample::Timing;
 use kd_rhythm::scoring::Strictness;
 
-use super::strength;
+use super::strength::{self, Moment, Outcome};
 use crate::data::Subject;
 use crate::logins::{self, Totals};
 use crate::metrics::Tally;
@@ -21,6 +21,9 @@ use crate::{read, report};
 const STEP: f32 = 0.02;
 /// The range that is searched, in steps.
 const RANGE: (i16, i16) = (-14, 50);
+/// The lengths of real enrollments. If only one file had young templates, the strength would put
+/// their weakness down to the length of its texts.
+const SHORT: [usize; 2] = [5, 10];
 
 /// What `kd-enroll refit bars` is given.
 #[derive(clap::Args)]
@@ -57,11 +60,30 @@ impl Recording {
         })
     }
 
-    /// Enrolls on the usual number of samples, or on half of them where there are few.
-    fn plan(&self) -> Result<Plan<'_>> {
+    /// The usual number of samples to enroll on, or half of them where there are few.
+    fn enrollment(&self) -> usize {
         let most = self.subjects.iter().map(|subject| subject.own.len()).max();
-        let enroll = (most.unwrap_or(0) / 2).clamp(2, FIELD_ENROLLMENT);
-        Plan::new(&self.subjects, Protocol::Logins, Some(enroll))
+        (most.unwrap_or(0) / 2).clamp(2, FIELD_ENROLLMENT)
+    }
+
+    fn plan(&self) -> Result<Plan<'_>> {
+        Plan::new(&self.subjects, Protocol::Logins, Some(self.enrollment()))
+    }
+
+    /// How its templates fare in use, and when new from enrollments of each length.
+    fn outcomes(&self, setup: &Setup, timing: Timing) -> Result<Vec<(Moment, Vec<Outcome>)>> {
+        let usual = self.enrollment();
+        let lengths = SHORT.into_iter().filter(|&short| short < usual);
+        let moments = lengths.chain([usual]).map(Moment::New);
+        let at = |moment| {
+            let enroll = match moment {
+                Moment::New(samples) => samples,
+                Moment::InUse => usual,
+            };
+            let plan = Plan::new(&self.subjects, Protocol::Logins, Some(enroll))?;
+            Ok((moment, strength::outcomes(&plan, moment, setup, timing)?))
+        };
+        moments.chain([Moment::InUse]).map(at).collect()
     }
 
     /// Whether its owners pay no more than `balanced` promises.
@@ -146,7 +168,8 @@ pub fn fit(args: &Args) -> Result<String> {
         output += &format!("{timing:?}: the bar of balanced is {bar:.2}\n");
         for recording in &recordings {
             for setup in [balanced, strict] {
-                groups.extend(strength::outcomes(&recording.plan()?, setup, timing)?);
+                let outcomes = recording.outcomes(setup, timing)?.into_iter();
+                groups.extend(outcomes.map(|(_, group)| group));
             }
         }
 
@@ -161,7 +184,7 @@ pub fn fit(args: &Args) -> Result<String> {
                 let figures = report::logins_figures(&totals);
                 output += &format!("  {:8}  {figures}\n", setup.strictness);
             }
-            let outcomes = strength::outcomes(&recording.plan()?, balanced, timing)?;
+            let outcomes = recording.outcomes(balanced, timing)?;
             tested.push((path.display(), timing, outcomes));
         }
     }
@@ -169,8 +192,10 @@ pub fn fit(args: &Args) -> Result<String> {
     let weights = strength::fit(&groups)?;
     output += &format!("The weights of the strength are {weights:.2?}\n");
     for (path, timing, outcomes) in tested {
-        let [new, in_use] = outcomes.map(|outcomes| strength::compare(&outcomes, weights));
-        output += &format!("  {path}, {timing:?}: new, {new}; in use, {in_use}\n");
+        for (moment, group) in outcomes {
+            let compared = strength::compare(&group, weights);
+            output += &format!("  {path}, {timing:?}, {moment}: {compared}\n");
+        }
     }
     Ok(output)
 }

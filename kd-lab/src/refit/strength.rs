@@ -1,5 +1,7 @@
 //! Fits the estimate of a template's strength to what real impostors achieve against it.
 
+use std::fmt;
+
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use kd_rhythm::sample::Timing;
@@ -23,28 +25,50 @@ pub struct Outcome {
     break_in: Rate,
 }
 
-/// The templates of `plan` just after enrolling, and those at the middle login.
-pub fn outcomes(plan: &Plan<'_>, setup: &Setup, timing: Timing) -> Result<[Vec<Outcome>; 2]> {
+/// When a template is attacked.
+#[derive(Clone, Copy)]
+pub enum Moment {
+    /// Just after enrolling on this many samples.
+    New(usize),
+    /// At the owner's middle login.
+    InUse,
+}
+
+impl fmt::Display for Moment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::New(samples) => write!(f, "new from {samples} samples"),
+            Self::InUse => f.write_str("in use"),
+        }
+    }
+}
+
+/// Each template of `plan` at that `moment`.
+pub fn outcomes(
+    plan: &Plan<'_>,
+    moment: Moment,
+    setup: &Setup,
+    timing: Timing,
+) -> Result<Vec<Outcome>> {
     let of_account = |account: &Account<'_>| {
-        let (_, middle) = logins::owner(account, setup);
-        [State::enroll(account, setup), middle].map(|mut state| {
-            let signs = *state.template.habits.signs(timing).first()?;
-            let mut break_in = Rate::default();
-            for samples in account.patient_impostors() {
-                break_in.count(state.is_broken_by(&samples, DAY));
-            }
-            Some(Outcome {
-                signs,
-                strictness: setup.strictness,
-                break_in,
-            })
+        let mut state = match moment {
+            Moment::New(_) => State::enroll(account, setup),
+            Moment::InUse => logins::owner(account, setup).1,
+        };
+        let signs = *state.template.habits.signs(timing).first()?;
+        let mut break_in = Rate::default();
+        for samples in account.patient_impostors() {
+            break_in.count(state.is_broken_by(&samples, DAY));
+        }
+        Some(Outcome {
+            signs,
+            strictness: setup.strictness,
+            break_in,
         })
     };
-    let mut all = [Vec::new(), Vec::new()];
+    let mut all = Vec::new();
     trial::each_account(plan, &ProgressBar::hidden(), of_account, |_, found| {
-        for (all, found) in all.iter_mut().zip(found) {
-            all.extend(found);
-        }
+        all.extend(found);
         Ok(())
     })?;
     Ok(all)

@@ -15,7 +15,7 @@ use crate::sample::{Key, Timing};
 
 /// What each of [`Signs::terms`] adds to the log odds of a break-in. `kd-enroll refit bars` prints
 /// them.
-const WEIGHTS: Terms = [4.04, -2.83, -0.52, -3.58];
+const WEIGHTS: Terms = [2.53, -2.26, -0.39, -2.95];
 
 /// The newest samples that are scored.
 const HELD_OUT: usize = 5;
