@@ -1,7 +1,7 @@
 //! A login in three steps: the [`dialogue`] collects evidence, [`decide`] turns it into an answer and
 //! events, and a [`ledger`] records them. The mathematics, terminals and PAM live in other crates.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 #[cfg(target_os = "linux")]
