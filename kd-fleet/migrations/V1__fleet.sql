@@ -41,6 +41,8 @@ create table pam_keystroke.accounts (
     -- The first change that is still in the log.
     folded bigint not null default 1,
     guarded boolean not null default false,
+    -- The host that had it before the fleet did.
+    brought_by text,
     written xid8 not null default pg_current_xact_id()
 );
 create index on pam_keystroke.accounts (written);
@@ -145,18 +147,23 @@ create function pam_keystroke.verifier(offer jsonb) returns text
 language sql stable
 return left(encode(sha256(convert_to(offer #>> '{shown,1}', 'UTF8')), 'hex'), 32);
 
-create function pam_keystroke.takes(voucher pam_keystroke.vouchers, offer jsonb) returns boolean
+-- An invitation of format 1 has no verifier, so only the host that brought it is taken at its word.
+create function pam_keystroke.takes(voucher pam_keystroke.vouchers, host text, offer jsonb) returns boolean
 language sql stable
-return coalesce((voucher).until > now(), true)
-    and ((voucher).verifier is null or (voucher).verifier = pam_keystroke.verifier(offer));
+return coalesce((voucher).until > now(), true) and coalesce(
+    (voucher).verifier = pam_keystroke.verifier(offer),
+    (voucher).verifier is null
+        and host = (select brought_by from pam_keystroke.accounts where name = (voucher).account),
+    false
+);
 
 -- Replaces the vouchers of one person or, with null, of the account. The secret that the person has
 -- shown lasts another hour, in which they can finish what they began with it.
-create function pam_keystroke.replace_vouchers(whom text, shown text, offer jsonb) returns void
+create function pam_keystroke.replace_vouchers(whom text, host text, shown text, offer jsonb) returns void
 language sql set search_path = pam_keystroke, pg_temp as $$
     with old as (
         delete from vouchers where account = whom and (shown is null or person = shown)
-        returning until, shown is not null and takes(vouchers, offer) as is_shown
+        returning until, shown is not null and takes(vouchers, host, offer) as is_shown
     )
     insert into vouchers
     select whom, shown, verifier(offer), least(min(until), now() + interval '1 hour')
@@ -177,7 +184,7 @@ declare
 begin
     if offer->'shown' <> 'null' then
         select person into vouched from vouchers
-        where account = whom and person = offer #>> '{shown,0}' and takes(vouchers, offer);
+        where account = whom and person = offer #>> '{shown,0}' and takes(vouchers, me.name, offer);
     end if;
     for event in select jsonb_array_elements(offer->'events') loop
         if (select count(*) from jsonb_object_keys(event)) <> 1 then
@@ -243,7 +250,8 @@ begin
         if head.name is not null then
             update accounts set number = exchange.number, id = exchange.id, written = default where name = whom;
         elsif is_trusted then
-            insert into accounts (name, number, id) values (whom, number, id) on conflict do nothing;
+            insert into accounts (name, number, id, brought_by) values (whom, number, id, me.name)
+            on conflict do nothing;
         else
             perform where false;
         end if;
@@ -251,7 +259,7 @@ begin
             insert into changes (account, number, id, host, vouched, events)
             values (whom, number, id, me.name, shown, sent);
             if offer->'standing' <> 'null' and (is_trusted or shown is not null) then
-                perform replace_vouchers(whom, case when not is_trusted then shown end, offer);
+                perform replace_vouchers(whom, me.name, case when not is_trusted then shown end, offer);
             end if;
             if is_trusted and (offer #> '{standing,is_guarded}')::boolean <> coalesce(head.guarded, false) then
                 update accounts set guarded = not guarded where name = whom;

@@ -70,7 +70,8 @@ fn an_account_that_was_renamed_before_the_upgrade_is_guarded() {
 
 #[test]
 #[ignore = "needs the sandbox"]
-fn a_fleet_takes_templates_codes_and_invitations_of_format_1_to_another_machine() {
+fn a_fleet_shares_templates_and_codes_of_format_1_but_takes_an_invitation_only_from_its_own_machine()
+ {
     Sandbox::inside(fleet::sandbox, |sandbox| {
         upgraded(sandbox);
         sandbox.add_user("invited", PASSWORD);
@@ -79,12 +80,16 @@ fn a_fleet_takes_templates_codes_and_invitations_of_format_1_to_another_machine(
             install -m 600 /src/kd-core/tests/fixtures/format-1/invited.template {DEFAULT_PATH}"
         ));
         // The same code, whose seven days are long over.
+        let old = sandbox.store().read("invited").unwrap().unwrap();
         let reopen = &mut |record: &Record| {
-            let mut invitation = record.people[SOLE].invitation.value.clone().unwrap();
+            let mut invitation = old.people[SOLE].invitation.value.clone().unwrap();
             invitation.period = Period::new(Stamp::now(), DAY);
             vec![admin::invite(record, SOLE, invitation, Stamp::now())]
         };
-        sandbox.store().commit("invited", reopen).unwrap();
+        sandbox.add_user("stray", PASSWORD);
+        for user in ["invited", "stray"] {
+            sandbox.store().commit(user, reopen).unwrap();
+        }
 
         let database = Database::start(sandbox);
         // One machine has removed a user whom the other, which joins later, still has.
@@ -95,7 +100,7 @@ fn a_fleet_takes_templates_codes_and_invitations_of_format_1_to_another_machine(
         ));
         let second = database.machine("second");
         let mut first = Machine::new(sandbox, "first", DEFAULT_PATH);
-        assert!(first.join(&database, "", PATIENT).contains("sent up 3"));
+        assert!(first.join(&database, "", PATIENT).contains("sent up 4"));
         assert!(!second.takes("removed", PASSWORD.as_bytes()));
         let enters = |machine: &Machine<'_>, user, rounds: &[Attempt]| {
             machine.host(user, in_turn(rounds)).log_in() == SUCCESS
@@ -108,8 +113,12 @@ fn a_fleet_takes_templates_codes_and_invitations_of_format_1_to_another_machine(
 
         let mut enrollment = rounds(OWNER, 1, 21);
         enrollment[0] = (enrollment[0].clone()).with_inserted(0, &format!("{INVITATION} "));
-        assert!(enters(&second, "invited", &enrollment));
-        assert!(!first.takes("invited", PASSWORD.as_bytes()));
-        assert!(enters(&first, "invited", &rounds(OWNER, 10, ROUNDS)));
+        // The database cannot check it, so it would be taking any machine's word.
+        let mut host = second.host("stray", in_turn(&enrollment));
+        assert!(host.log_in() == SUCCESS && host.times_said("could not be saved") == 1);
+        assert_eq!(database.json("status stray")["samples"], 0);
+        assert!(enters(&first, "invited", &enrollment));
+        assert!(!second.takes("invited", PASSWORD.as_bytes()));
+        assert!(enters(&second, "invited", &rounds(OWNER, 10, ROUNDS)));
     });
 }

@@ -113,11 +113,21 @@ impl Earned {
 }
 
 impl Login<'_> {
-    /// The `account` stage. Returns what the user should be told. A failure is only logged.
+    /// The `account` stage. Returns what the user should be told. A failure refuses nobody.
     pub fn confirm(&self, pending: &Pending) -> Vec<String> {
-        self.try_confirm(pending)
-            .inspect_err(|error| self.fault(error))
-            .unwrap_or_default()
+        self.try_confirm(pending).unwrap_or_else(|error| {
+            self.fault(&error);
+            match pending.earned {
+                Earned::Admission {
+                    gathered: Some(_), ..
+                } => vec![
+                    "Your typing could not be saved, so your enrollment is not finished.\n\
+                     Ask your administrator for a new invitation."
+                        .into(),
+                ],
+                _ => Vec::new(),
+            }
+        })
     }
 
     pub(super) fn try_confirm(

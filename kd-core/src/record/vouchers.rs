@@ -45,7 +45,7 @@ impl Token {
 pub struct Voucher {
     /// Whose it is.
     pub person: String,
-    /// `None` for an invitation of format 1, which vouches by being open.
+    /// `None` for an invitation of format 1, which vouches only on the machine that brought it.
     pub verifier: Option<Verifier>,
     /// When it ends, if it does.
     pub until: Option<Stamp>,

@@ -162,7 +162,7 @@ fn a_hosts_role_can_report_logins_and_nothing_more() {
             "insert into pam_keystroke.changes (account, number, id, events) values ('owner', 99, 1, '[]')",
             "select pam_keystroke.prune_feed(1)",
             "select pam_keystroke.charge('other', 1, 1)",
-            "select pam_keystroke.replace_vouchers('owner', null, '{}')",
+            "select pam_keystroke.replace_vouchers('owner', null, null, '{}')",
             "create table pam_keystroke.mine ()",
             "set role admin",
         ] {
