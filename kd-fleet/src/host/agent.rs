@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
-use kd_core::ledger::fleet::agent::{Answer, Call, receive, send};
+use kd_core::ledger::fleet::agent::{Answer, Call, reassure, receive, send};
+use kd_core::ledger::fleet::log::Log;
 use kd_core::ledger::fleet::{Home, Member};
 use kd_core::ledger::{Ledger, LedgerError};
 use kd_core::random;
@@ -15,6 +16,7 @@ use kd_core::time::Stamp;
 use super::keeper::{CONTACT, Contact, Keeper, backlog};
 use super::link::{CREDENTIALS, Link};
 use crate::database::Haste;
+use crate::log::Logs;
 
 const TICK: Duration = Duration::from_secs(1);
 /// The usual time between two check-ins.
@@ -99,12 +101,15 @@ impl Agent {
         });
         match receive(stream)? {
             Call::Exchange(request) => {
-                let reply = link.and_then(|link| link.exchange(request));
+                let reply = link.and_then(|link| {
+                    let exchange = |haste| Logs(&link.database, haste).exchange(request);
+                    link.for_login(|| reassure(stream), exchange)
+                });
                 send(stream, &Answer::from(reply))
             }
             Call::Forward => {
                 // The keeper sends whatever this does not.
-                let _ = link.and_then(|link| link.for_login(|haste| link.forward(haste)));
+                let _ = link.and_then(|link| link.for_login(|| (), |haste| link.forward(haste)));
                 Ok(())
             }
         }
@@ -209,10 +214,7 @@ impl<'a> Rounds<'a> {
         let Some(member) = link.home().member() else {
             return Ok(());
         };
-        let check_in = |haste| {
-            let backlog = backlog(&link.files, link.forwarded()).ok();
-            link.check_in(haste, backlog, false)
-        };
+        let backlog = || backlog(&link.files, link.forwarded()).ok();
         let unhurried = Haste::Within(link.member.patience + FOR_CHECK_IN);
         if !was_down && Instant::now() < self.next_check_in {
             if self.keeper.send()? {
@@ -224,7 +226,8 @@ impl<'a> Rounds<'a> {
             // Nothing is counted for a database that may still be down.
             link.database.query(unhurried, "", &[])?;
         }
-        let heard = check_in(unhurried)?;
+        let told = backlog();
+        let heard = link.check_in(unhurried, told, false)?;
         if was_down {
             // It is up only if it answers as quickly as a login needs.
             link.database.query(link.hurry(), "", &[])?;
@@ -232,7 +235,6 @@ impl<'a> Rounds<'a> {
             self.keeper.forget();
         }
         self.next_check_in = Instant::now() + about(between_check_ins(heard.hosts));
-        let had_backlog = backlog(&link.files, link.forwarded())? > 0;
         if !member.is_filled {
             // Its join was cut short, perhaps before its own records had been looked at.
             for user in link.files.users()? {
@@ -242,8 +244,8 @@ impl<'a> Rounds<'a> {
         self.keeper.send()?;
         self.keeper.fetch(heard)?;
         self.keeper.settle()?;
-        if had_backlog {
-            check_in(unhurried)?;
+        if told != Some(0) {
+            link.check_in(unhurried, backlog(), false)?;
         }
         (self.contact.at, self.contact.forwarded) = (Some(Stamp::now()), link.forwarded());
         Ok(())

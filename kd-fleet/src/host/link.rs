@@ -2,12 +2,11 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use kd_core::feed::{Cursor, Query};
-use kd_core::ledger::fleet::log::{Log, Reply, Request};
 use kd_core::ledger::fleet::{Home, Member};
 use kd_core::ledger::{Files, Ledger, LedgerError, Store};
 use tokio_postgres::types::Type;
@@ -31,8 +30,7 @@ pub struct Link {
     pub files: Files,
     pub member: Member,
     pub database: Database,
-    /// Logins take turns at one connection.
-    turn: Mutex<()>,
+    turns: Turns,
     /// Why the database is taken to be down. No login waits for it meanwhile.
     outage: Mutex<Option<String>>,
     /// Where the fleet's copy of this machine's feed is thought to end.
@@ -52,13 +50,39 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Logins take turns at one connection.
+#[derive(Default)]
+struct Turns {
+    is_taken: Mutex<bool>,
+    ended: Condvar,
+}
+
+/// Ends on drop.
+struct Turn<'a>(&'a Turns);
+
+impl Turns {
+    /// `None` if it is still another's turn after `span`.
+    fn take_within(&self, span: Duration) -> Option<Turn<'_>> {
+        let waited = (self.ended).wait_timeout_while(lock(&self.is_taken), span, |it| *it);
+        let (mut is_taken, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        (!std::mem::replace(&mut *is_taken, true)).then(|| Turn(self))
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        *lock(&self.0.is_taken) = false;
+        self.0.ended.notify_one();
+    }
+}
+
 impl Link {
     pub fn new(store: &Path, member: Member, url: &str) -> Result<Self> {
         Ok(Self {
             files: Files::new(Some(store)),
             member,
             database: Database::new(Address::of_host(url)?)?,
-            turn: Mutex::default(),
+            turns: Turns::default(),
             outage: Mutex::default(),
             forwarded: Contact::of(&Home::of(store)).forwarded.into(),
         })
@@ -107,23 +131,29 @@ impl Link {
     }
 
     /// Makes a call for a login. Once one has failed, none waits until the keeper has got through.
+    ///
+    /// A queue of logins is no outage, or anyone could cut the machine off by flooding it. So the
+    /// deadline starts with the call's turn, and until then `reassure` is called now and again.
     pub fn for_login<T>(
         &self,
+        reassure: impl Fn(),
         call: impl FnOnce(Haste) -> Result<T, LedgerError>,
     ) -> Result<T, LedgerError> {
-        let (haste, _turn) = (self.hurry(), lock(&self.turn));
+        let _turn = loop {
+            let turn = self.turns.take_within(self.member.patience / 4);
+            reassure();
+            if let Some(turn) = turn {
+                break turn;
+            }
+        };
         if let Some(why) = self.outage() {
             return Err(LedgerError::Offline(why));
         }
-        call(haste).inspect_err(|error| {
+        call(self.hurry()).inspect_err(|error| {
             if let LedgerError::Offline(why) = error {
                 self.set_outage(Some(why.clone()));
             }
         })
-    }
-
-    pub fn exchange(&self, request: Request) -> Result<Reply, LedgerError> {
-        self.for_login(|haste| Logs(&self.database, haste).exchange(request))
     }
 
     /// Says that the machine is there, with its `backlog` if that is known, and whether it has finished joining.

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
+use kd_core::ledger::fleet::agent::Agent;
+use kd_core::ledger::fleet::log::{Log, Request};
 use kd_core::ledger::fleet::{Home, Member};
 use kd_core::ledger::{Ledger, Store};
 use kd_core::record::{Counter, Event, Mark, Record};
@@ -102,6 +104,33 @@ fn an_enrollment_waits_for_as_long_as_the_fleets_record_cannot_be_read() {
         set("substr(events, 2)");
         machine.settle();
         assert_eq!(database.json("status guest")["state"], "enrolled");
+    });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_queue_of_logins_that_outlasts_their_patience_is_no_outage() {
+    const PATIENCE: Duration = Duration::from_secs(8);
+    inside(|scene, database| {
+        let mut machine = Machine::new(&scene.sandbox, "a", "/srv/a");
+        machine.join(database, "", "--patience 8s");
+        machine.settle();
+        database.sql(
+            "create or replace function pam_keystroke.caller(may_be_administrator boolean)
+            returns pam_keystroke.hosts language sql as 'select pg_sleep(0.2); table pam_keystroke.hosts'",
+        );
+        let folder = machine.files().folder().to_owned();
+        let ask = || {
+            let request = Request {
+                user: OWNER.into(),
+                known: None,
+                offer: None,
+            };
+            let (home, patience) = (Home::of(&folder), PATIENCE);
+            Agent { home, patience }.exchange(request).unwrap();
+        };
+        thread::scope(|scope| (0..45).for_each(|_| _ = scope.spawn(ask)));
+        assert!(!machine.log().contains("decides alone"));
     });
 }
 

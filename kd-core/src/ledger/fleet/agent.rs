@@ -57,6 +57,12 @@ pub fn send(mut stream: &UnixStream, message: &impl Serialize) -> io::Result<()>
     stream.shutdown(Shutdown::Write)
 }
 
+/// Starts the caller's wait for its [`Answer`] again. JSON may begin with any number of spaces.
+pub fn reassure(mut stream: &UnixStream) {
+    // A caller that has gone is found out by the answer.
+    let _ = stream.write_all(b" ");
+}
+
 /// Reads the one message that comes this way.
 pub fn receive<T: DeserializeOwned>(stream: &UnixStream) -> io::Result<T> {
     let mut bytes = Vec::new();
