@@ -3,13 +3,14 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use data_encoding::HEXLOWER;
+use data_encoding::{BASE64, HEXLOWER};
+use hmac::{Hmac, KeyInit, Mac};
 use kd_core::random;
 use kd_core::record::Event;
 use kd_core::time::Stamp;
 use postgres_protocol::escape::{escape_identifier, escape_literal};
-use postgres_protocol::password::scram_sha_256;
 use refinery_core::{Migration, Runner};
+use sha2::{Digest, Sha256};
 use tokio_postgres::types::Type;
 
 use crate::central::{Central, PATIENCE};
@@ -71,6 +72,20 @@ pub fn host_name(text: &str) -> Result<String> {
     Ok(text.into())
 }
 
+/// What the server keeps of a drawn `password` (RFC 5802), with one iteration. More would not make
+/// 192 random bits harder to guess, and an agent would repeat them for each connection.
+fn scram_secret(password: &str, salt: &[u8]) -> Result<String> {
+    let sign = |key: &[u8], message: &[u8]| {
+        Hmac::<Sha256>::new_from_slice(key)
+            .map(|it| it.chain_update(message).finalize().into_bytes())
+    };
+    let salted = sign(password.as_bytes(), &[salt, &1u32.to_be_bytes()].concat())?;
+    let stored = Sha256::digest(sign(&salted, b"Client Key")?);
+    let server = sign(&salted, b"Server Key")?;
+    let [salt, stored, server] = [salt, &stored, &server].map(|it| BASE64.encode(it));
+    Ok(format!("SCRAM-SHA-256$1:{salt}${stored}:{server}"))
+}
+
 impl Central {
     fn execute(&self, script: &str) -> Result<()> {
         self.has_written.set(true);
@@ -125,7 +140,7 @@ impl Central {
             format!("array[{}]::text[]", users.join(","))
         };
         let users = users.map_or("null".into(), list);
-        let secret = escape_literal(&scram_sha_256(password.as_bytes()));
+        let secret = escape_literal(&scram_secret(&password, &random::bytes::<16>()?)?);
         let [id, database] =
             [&role, &self.database.address.database].map(|it| escape_identifier(it));
         let [name, role_name] = [name, &role].map(escape_literal);

@@ -25,13 +25,13 @@ use crate::tls;
 const HEAD_START: Duration = Duration::from_millis(150);
 /// How long a connection waits for a login's next step: long enough to type a round.
 const FOR_A_LOGIN: Duration = Duration::from_secs(20);
-/// How long it waits otherwise, and once half of the server's connections are taken.
+/// How long it waits otherwise, and once three quarters of the server's connections are taken.
 const BRIEFLY: Duration = Duration::from_millis(100);
 /// The pause before asking again for a connection, while all are taken.
 const WHILE_FULL: Duration = Duration::from_millis(25);
 
 const GREETING: &str = "select pg_is_in_recovery(), \
-    (select count(*) from pg_stat_get_backend_idset()) * 2 > current_setting('max_connections')::int";
+    (select count(*) from pg_stat_get_backend_idset()) * 4 > current_setting('max_connections')::int * 3";
 
 /// A statement's parameters. Naming their types saves preparing it, which takes another round trip
 /// and which PgBouncer's transaction pooling may not allow.

@@ -1,6 +1,5 @@
 //! A fleet of 10,000 users and 200 agents, on one PostgreSQL with its default settings.
 
-use std::fs;
 use std::os::unix::net::UnixStream;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -14,7 +13,7 @@ use kd_core::record::{Event, Version};
 use kd_core::sample::Timing;
 use kd_core::scoring::Memory;
 use kd_core::time::Stamp;
-use kd_tests::fleet::{Database, Machine};
+use kd_tests::fleet::{Database, Machine, PRIMARY};
 use kd_tests::{OWNER, Sandbox};
 
 use crate::{against, median, probe, table, typist};
@@ -43,14 +42,7 @@ fn machine<'a>(sandbox: &'a Sandbox, name: &str) -> Machine<'a> {
 }
 
 fn mebibytes(machine: &Machine<'_>) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", machine.process())).unwrap();
-    let line = status.lines().find(|it| it.starts_with("VmRSS")).unwrap();
-    line.split_whitespace()
-        .nth(1)
-        .unwrap()
-        .parse::<f64>()
-        .unwrap()
-        / 1024.0
+    probe::mebibytes(machine.process(), "VmRSS")
 }
 
 /// What a login takes longer on `machine` than on `alone`, by the clock and in password checks.
@@ -174,7 +166,7 @@ fn waits(machine: &Machine<'_>, alone: &Machine<'_>, fail: impl FnOnce()) -> Str
 }
 
 fn outages(database: &Database<'_>, machine: &mut Machine<'_>, alone: &Machine<'_>) {
-    let (sandbox, port) = (database.sandbox, kd_tests::fleet::PRIMARY);
+    let (sandbox, port) = (database.sandbox, PRIMARY);
     let agent = |signal: &str| drop(sandbox.sh(&format!("kill -{signal} {}", machine.process())));
     // A queue with no room drops packets without a word.
     let network = |change: &str| drop(sandbox.sh(&format!("tc qdisc {change}")));
@@ -279,6 +271,18 @@ pub fn run(sandbox: &Sandbox) {
             &format!("Logins a second {way}, from {HOSTS} agents"),
             throughput(&hosts, &changes),
         );
+        if index == 0 {
+            let restart = |setting: &str| {
+                direct.as_postgres(&format!("psql -c 'alter system {setting}'; pg_ctl -w -D {PRIMARY} -l {PRIMARY}.log restart"));
+                hosts.iter().for_each(Machine::settle);
+            };
+            restart(&format!("set max_connections = {}", 2 * HOSTS));
+            row(
+                "The same with two connections for each agent",
+                throughput(&hosts, &changes),
+            );
+            restart("reset max_connections");
+        }
         let largest = hosts.iter().map(mebibytes).fold(0.0, f64::max);
         row(
             "The largest of those agents afterwards",
@@ -300,5 +304,5 @@ pub fn run(sandbox: &Sandbox) {
     let mut last = machine(sandbox, "last");
     last.join(&direct, "--users owner", "");
     outages(&direct, &mut last, &alone);
-    direct.crash(kd_tests::fleet::PRIMARY);
+    direct.crash(PRIMARY);
 }

@@ -1,5 +1,6 @@
 //! One login, timed in a fresh process, since a real one pays for loading the module too.
 
+use std::fmt::Display;
 use std::process::Command;
 use std::time::Duration;
 use std::{env, fs};
@@ -99,7 +100,7 @@ pub fn main(service: &str, user: &str) {
     let mut prompted_at = Vec::new();
     let cpu = || seconds(ClockId::CLOCK_PROCESS_CPUTIME_ID);
 
-    let (size, started) = (mebibytes("VmRSS"), cpu());
+    let (size, started) = (mebibytes("self", "VmRSS"), cpu());
     let mut host = Host::start_in("/tmp/stacks".as_ref(), service, user, |_| {
         prompted_at.push(now());
         replies.next().map(Vec::from)
@@ -121,7 +122,7 @@ pub fn main(service: &str, user: &str) {
         .windows(2)
         .map(|pair| pair[1] - pair[0])
         .collect();
-    let memory = mebibytes("VmHWM") - size;
+    let memory = mebibytes("self", "VmHWM") - size;
     let measured = Measured {
         status,
         work,
@@ -142,8 +143,9 @@ fn seconds(clock: ClockId) -> f64 {
     Duration::from(clock_gettime(clock).unwrap()).as_secs_f64()
 }
 
-fn mebibytes(field: &str) -> f64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
+/// One of the sizes in a process's status.
+pub fn mebibytes(process: impl Display, field: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
     let line = status.lines().find(|line| line.starts_with(field)).unwrap();
     line.split_whitespace()
         .nth(1)
