@@ -74,5 +74,5 @@ impl Kind {
 }
 
 fn sandbox() -> Sandbox {
-    Sandbox::with_layers(&["terminals"])
+    Sandbox::with_layers(&["kernel", "terminals"])
 }

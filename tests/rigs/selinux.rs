@@ -100,7 +100,7 @@ impl Machine<'_> {
 
 #[test]
 fn logins_and_self_service_work_under_selinux_with_our_policy_and_not_without() {
-    let sandbox = Sandbox::with_layers(&["selinux", "selinux-machine"]);
+    let sandbox = Sandbox::with_layers(&["selinux", "selinux-machine", "kernel"]);
     let codes = prepare(&sandbox).into_iter();
     let console = Console::booted_by(&sandbox, "/src/tests/rigs/selinux-boot.sh");
     let machine = &mut Machine { console, codes };

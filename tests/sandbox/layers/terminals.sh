@@ -1,18 +1,5 @@
 #!/bin/sh
-# Real terminals: kitty on a virtual X server, tmux, and a kernel for qemu with a console.
+# Real terminals: kitty on a virtual X server, tmux, and the console's tools.
 apt-get update
 apt-get install -y kitty xvfb xdotool x11-xkb-utils libgl1-mesa-dri libglx-mesa0 libfontconfig1 fonts-dejavu-core \
-    tmux qemu-system-x86 busybox-static cpio kmod kbd console-setup
-# Unpacked, not installed: only the kernel and its modules are wanted, with no initramfs tools.
-cd /tmp || exit
-kernel=$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ { print $2 }')
-apt-get download "$kernel"
-dpkg-deb -x linux-image-*.deb kernel
-mkdir /opt/kernel
-cp kernel/boot/vmlinuz-* /opt/kernel/vmlinuz
-depmod -b kernel "${kernel#linux-image-}"
-# The keyboard's events, and the sandbox's files by way of 9p, in the order they load.
-modprobe -d kernel -S "${kernel#linux-image-}" --show-depends -a evdev virtio_pci 9pnet_virtio 9p |
-    awk '$1 == "insmod" && !seen[$2]++ { printf "%s /opt/kernel/%02d.ko\n", $2, ++count }' |
-    xargs -n 2 cp
-rm -r kernel linux-image-*.deb
+    tmux kbd console-setup
