@@ -102,8 +102,12 @@ fn each_broken_set_up_gets_its_own_finding() {
             &["account-hook"],
         ),
         (
-            "sed -i 's|pam_keystroke.so|& store=/elsewhere|' /etc/pam.d/common-account",
+            "sed -i 's|pam_keystroke.so|& store=/elsewhere|' /etc/pam.d/common-password",
             &["locations"],
+        ),
+        (
+            "sed -i 's|pam_keystroke.so|& store=/var/lib/pam_keystroke|' /etc/pam.d/common-auth /etc/pam.d/common-password",
+            &[],
         ),
         (
             "sed -i 's/pam_keystroke.so/& nullok/' /etc/pam.d/common-auth",
@@ -141,6 +145,7 @@ fn each_broken_set_up_gets_its_own_finding() {
         (&format!("rm {SSHD}"), &["sshd-without-prompts"]),
         ("echo root:shared | chpasswd", &["root-password"]),
         (&format!("gpasswd -a {PLAIN} sudo"), &["unenrolled-admin"]),
+        (&format!("usermod -g sudo {PLAIN}"), &["unenrolled-admin"]),
         (
             "echo '%sudo ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/easy",
             &["no-password-rule"],

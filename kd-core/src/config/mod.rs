@@ -22,7 +22,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 pub use arguments::Arguments;
-pub use slip::nearest;
+pub use slip::{PAM_FOLDERS, nearest};
 
 use self::document::Document;
 use self::file::Contents;

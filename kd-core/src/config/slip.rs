@@ -4,8 +4,8 @@ use std::path::Path;
 
 use toml::Value;
 
-/// Where libpam finds services.
-const PAM_FOLDERS: [&str; 3] = ["/etc/pam.d", "/usr/lib/pam.d", "/usr/etc/pam.d"];
+/// Where libpam finds services, in order of precedence.
+pub const PAM_FOLDERS: [&str; 3] = ["/etc/pam.d", "/usr/lib/pam.d", "/usr/etc/pam.d"];
 
 /// The one of `known` that `word` is a misspelling of, if any.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

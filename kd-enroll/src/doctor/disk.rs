@@ -8,7 +8,7 @@ use nix::sys::statvfs::{FsFlags, statvfs};
 use super::finding::{Finding, Severity, some_of};
 use super::machine::text_of;
 
-/// About what one user's template and history take.
+/// Room for a large template.
 const LEAST_BYTES: u128 = 256 * 1024;
 
 /// Whether the store is there, and can be written to.

@@ -47,7 +47,7 @@ fn members(who: &str, users: &Users) -> Vec<String> {
         Some(group) => Group::from_name(group)
             .ok()
             .flatten()
-            .map_or(Vec::new(), |group| group.mem),
+            .map_or(Vec::new(), |group| users.members(group)),
         None => vec![who.into()],
     };
     let accounts = names.iter().filter_map(|name| users.account(name).ok());

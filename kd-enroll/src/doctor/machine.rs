@@ -35,6 +35,7 @@ pub struct Service {
     pub name: String,
     pub auth: Vec<Rule>,
     pub account: Vec<Rule>,
+    pub password: Vec<Rule>,
     /// As the module sees it: with the service's table and the arguments on its line.
     pub config: Config,
 }
@@ -97,6 +98,7 @@ impl Service {
         let mut service = Service {
             auth: pam.stack(&name, Kind::Auth),
             account: pam.stack(&name, Kind::Account),
+            password: pam.stack(&name, Kind::Password),
             config: Config::default(),
             name,
         };

@@ -56,20 +56,16 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
     findings
 }
 
+/// The `account` line takes its arguments from the `auth` line, but `passwd` runs no `auth` line.
 fn locations(service: &Service) -> Option<Finding> {
-    let auth = service.our_line()?;
-    let (rule, _) = pam::modules(&service.account)
+    let store = service.our_line()?.value("store");
+    let (rule, _) = pam::modules(&service.password)
         .into_iter()
-        .find(|(_, account)| {
-            account.is_ours()
-                && ["config", "store"]
-                    .iter()
-                    .any(|key| account.value(key) != auth.value(key))
-        })?;
-    Some(Severity::Error.finding(
+        .find(|(_, module)| module.is_ours() && module.value("store") != store)?;
+    Some(Severity::Warning.finding(
         "locations",
         format!(
-            "{} has another config= or store= than the auth line.",
+            "{} has another store= than the auth line, so a new password is not noted until its first login.",
             rule.place
         ),
         "Give both lines the same.",

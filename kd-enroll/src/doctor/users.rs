@@ -49,10 +49,19 @@ impl Users {
 
     /// The names that have uid 0, in order.
     pub fn roots(&self) -> Vec<String> {
-        let roots = self.0.iter().filter(|(_, ids)| ids.uid == 0);
-        let mut roots: Vec<String> = roots.map(|(name, _)| name.clone()).collect();
-        roots.sort();
-        roots
+        self.named(|ids| ids.uid == 0)
+    }
+
+    /// Those whom `group` lists, and the local users whose primary group it is.
+    pub fn members(&self, group: Group) -> Vec<String> {
+        [self.named(|ids| ids.gid == group.gid.as_raw()), group.mem].concat()
+    }
+
+    fn named(&self, select: impl Fn(&Ids) -> bool) -> Vec<String> {
+        let users = self.0.iter().filter(|(_, ids)| select(ids));
+        let mut names: Vec<String> = users.map(|(name, _)| name.clone()).collect();
+        names.sort();
+        names
     }
 
     /// Gives what `config` says of a user. Of the local users who are in the same ones of its

@@ -37,7 +37,9 @@ pub fn ways_that_will_stop(
             ),
             "doas" => "doas from a program that types the password for you".into(),
             "polkit-1" if steps_up => continue,
-            "polkit-1" => format!("polkit's password dialogs, as for pkexec and systemctl{unless}"),
+            "polkit-1" => {
+                format!("polkit's dialogs on a desktop, and from polkit 127 on pkexec too{unless}")
+            }
             "sshd" => match machine.sshd() {
                 None => continue,
                 Some(Ok(sshd)) if !sshd.takes_passwords() => continue,

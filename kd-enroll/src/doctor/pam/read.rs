@@ -3,16 +3,19 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use kd_core::config::PAM_FOLDERS;
+
 use super::control::Control;
 
 /// libpam allows 16 levels of substack. A file that includes itself goes past any limit.
 const MAX_DEPTH: usize = 16;
 
-/// The stacks that the module must be in.
+/// The stacks that the module is in.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Auth,
     Account,
+    Password,
 }
 
 /// One line of a stack.
@@ -117,9 +120,7 @@ impl PamFiles {
         libraries.extend(["/usr/lib64", "/lib64", "/usr/lib", "/lib"].map(PathBuf::from));
         let mut module_dirs = libraries.iter().map(|dir| dir.join("security"));
         PamFiles {
-            stack_dirs: ["/etc/pam.d", "/usr/lib/pam.d", "/usr/etc/pam.d"]
-                .map(PathBuf::from)
-                .into(),
+            stack_dirs: PAM_FOLDERS.map(PathBuf::from).into(),
             module_dir: module_dirs
                 .find(|dir| dir.join("pam_deny.so").exists())
                 .unwrap_or_else(|| "/usr/lib/security".into()),
@@ -177,8 +178,9 @@ impl PamFiles {
         };
         match (first.trim_start_matches('-').to_lowercase().as_str(), kind) {
             ("@include", _) => return include(rest.first().map_or("", String::as_str)),
-            ("auth", Kind::Auth) | ("account", Kind::Account) => {}
-            ("auth" | "account" | "password" | "session", _) | (_, Kind::Account) => {
+            ("auth", Kind::Auth) | ("account", Kind::Account) | ("password", Kind::Password) => {}
+            ("auth" | "account" | "password" | "session", _)
+            | (_, Kind::Account | Kind::Password) => {
                 return Ok(Vec::new());
             }
             // libpam counts a line of unknown type against the auth stack.
