@@ -12,6 +12,7 @@ use kd_core::account::Account;
 use kd_core::feed::{Entry, Kind, Query};
 
 use crate::context::Context;
+use crate::manage;
 use crate::person::PersonArg;
 
 /// How long `--follow` waits before it looks again.
@@ -28,7 +29,7 @@ pub struct Args {
     #[command(flatten)]
     person: PersonArg,
     /// Only the recent past, such as 1d
-    #[arg(long, value_name = "DURATION", value_parser = crate::manage::span)]
+    #[arg(long, value_name = "DURATION", value_parser = manage::span)]
     since: Option<Duration>,
     /// Go on showing new events as they come
     #[arg(long, short)]
@@ -40,10 +41,10 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
-    let user = args.user.as_deref().map(Account::resolve).transpose()?;
+    let account = args.user.as_deref().map(Account::resolve).transpose()?;
     let mut query = Query {
-        user: user.map(|account| account.name_in(&*store)),
-        since: crate::manage::start_of(args.since),
+        user: account.as_ref().map(|it| it.name_in(&*store)),
+        since: manage::start_of(args.since),
         ..Query::default()
     };
     let mut printer = Printer {
@@ -56,6 +57,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         has_begun: false,
     };
     const FAILED: &str = "cannot write to standard output";
+    let mut is_first = true;
     loop {
         let mut printed = Ok(());
         query.after = store.events(&query, &mut |entry| {
@@ -68,10 +70,15 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             }
         })?;
         printed.and(printer.out.flush()).context(FAILED)?;
+        if std::mem::take(&mut is_first) && !printer.has_begun {
+            manage::doubt_names(&store, account.as_ref());
+        }
         if !args.follow {
             printer.finish().context(FAILED)?;
+            store.tell_of_damage();
             return Ok(ExitCode::SUCCESS);
         }
+        store.tell_of_damage();
         sleep(PAUSE);
     }
 }

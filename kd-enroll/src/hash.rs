@@ -5,13 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use kd_core::config::Config;
-use kd_core::console::{Console, Question};
 use kd_core::hash::{Derived, TextHash, Workspace};
 use kd_core::secret::{MAX_LINE, Secret};
 use serde_json::json;
 use zeroize::Zeroizing;
 
-use crate::context::{Context, answer};
+use crate::context::answer;
 use crate::{screen, show};
 
 /// Make or verify a genetic hash, and show its five statistical tests
@@ -33,9 +32,8 @@ pub struct Args {
 
 fn read_text() -> Result<Secret> {
     if io::stdin().is_terminal() {
-        return Ok(screen::terminal(Config::default().timeout)?
-            .ask(None, Question::CodeWord)?
-            .text);
+        let mut terminal = screen::terminal(Config::default().timeout)?;
+        return Ok(terminal.read_line("Text to hash: ", false)?);
     }
     let mut bytes = Zeroizing::new(Vec::with_capacity(2 * MAX_LINE));
     io::stdin()
@@ -49,7 +47,7 @@ fn read_text() -> Result<Secret> {
     )?)
 }
 
-pub fn run(args: Args, _: &Context) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<ExitCode> {
     let text = read_text()?;
     let Derived {
         hash, evolution, ..

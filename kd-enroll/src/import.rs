@@ -1,8 +1,8 @@
 //! `kd-enroll import`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -20,6 +20,11 @@ use crate::{acts, show};
 
 /// The most that one import reads: several times an export of 100,000 users.
 const MAX_GIB: u64 = 32;
+
+/// How many users wait in memory, to be written together.
+const BATCH: usize = 40;
+/// Writing together waits for all that is unwritten on the disk, which a few are not worth.
+const FEW: usize = 10;
 
 /// Merge exports into this machine's templates
 ///
@@ -50,7 +55,8 @@ impl<R: Read, W: Write> Read for Tee<R, W> {
     }
 }
 
-fn each_record(export: impl BufRead, mut take: impl FnMut(Record)) -> Result<()> {
+fn each_record(mut export: impl BufRead, mut take: impl FnMut(Record)) -> Result<()> {
+    ensure!(!export.fill_buf()?.is_empty(), "it is empty");
     let mut reader = export::Reader::new(export);
     while let Some(record) = reader.record()? {
         take(record);
@@ -62,6 +68,10 @@ fn each_record(export: impl BufRead, mut take: impl FnMut(Record)) -> Result<()>
 /// through a pipe waits in a file without a name, so that memory does not grow with it.
 fn checked(path: &Path, store: &Opened) -> Result<File> {
     let source: Box<dyn Read> = if path == Path::new("-") {
+        ensure!(
+            !io::stdin().is_terminal(),
+            "it is a terminal; name an export, or pipe one in"
+        );
         Box::new(io::stdin().lock())
     } else {
         let mut file = File::open(path)?;
@@ -86,15 +96,14 @@ fn checked(path: &Path, store: &Opened) -> Result<File> {
     Ok(copy)
 }
 
-/// Merges one record, and says whether that changed anything.
-fn merge(store: &Opened, theirs: Record, dry_run: bool) -> Result<bool> {
+/// The events that merge one record, unless it changes nothing.
+fn merging(store: &Opened, theirs: Record, dry_run: bool) -> Result<Option<Vec<Event>>> {
     let user = theirs.user.clone();
     files::check_name(&user)?;
     let ours = match store.read(&user) {
-        Err(LedgerError::Read(..) | LedgerError::Misplaced(..)) if dry_run => return Ok(true),
+        Err(LedgerError::Read(..) | LedgerError::Misplaced(..)) if dry_run => None,
         Err(error @ (LedgerError::Read(..) | LedgerError::Misplaced(..))) => {
-            let kept = store.mend(&user, Some(&theirs))?.ok_or(error)?;
-            complain!("kd-enroll: mended {user:?}, whose damaged template is now {kept:?}");
+            ensure!(store.mend(&user, Some(&theirs))?, error);
             // All of it is new here, and is still to be tied to a uid.
             None
         }
@@ -102,38 +111,88 @@ fn merge(store: &Opened, theirs: Record, dry_run: bool) -> Result<bool> {
     };
     let mut merged = ours.clone().unwrap_or_else(|| Record::new(&user));
     merged.merge(&theirs);
-    if dry_run || ours.as_ref() == Some(&merged) {
-        return Ok(ours != Some(merged));
+    if ours.as_ref() == Some(&merged) {
+        return Ok(None);
     }
     let mut events = Account::binding(&ours.unwrap_or_default(), &merged)?;
     events.push(Event::Merged(theirs.into()));
-    store.commit(&user, &mut |_| events.clone())?;
-    Ok(true)
+    Ok(Some(events))
+}
+
+/// An import under way.
+struct Import<'a> {
+    store: &'a Opened,
+    dry_run: bool,
+    /// Each user's events that are still to be written.
+    waiting: BTreeMap<String, Vec<Event>>,
+    users: BTreeSet<String>,
+    changed: BTreeSet<String>,
+    failed: BTreeSet<String>,
+}
+
+impl Import<'_> {
+    fn take(&mut self, record: Record) {
+        let user = record.user.clone();
+        // A user's second copy is merged into the result of their first.
+        if self.waiting.len() == BATCH || self.waiting.contains_key(&user) {
+            self.write();
+        }
+        self.users.insert(user.clone());
+        match merging(self.store, record, self.dry_run) {
+            Ok(None) => {}
+            Ok(Some(_)) if self.dry_run => _ = self.changed.insert(user),
+            Ok(Some(events)) => _ = self.waiting.insert(user, events),
+            Err(error) => self.leave_out(user, error),
+        }
+    }
+
+    /// Whoever cannot be written together with the rest is tried alone, which gives the cause.
+    fn write(&mut self) {
+        let waiting = std::mem::take(&mut self.waiting);
+        let files = self.store.files().filter(|_| waiting.len() > FEW);
+        let left_out = files.and_then(|files| files.commit_all(&waiting).ok());
+        for (user, events) in waiting {
+            let written = match &left_out {
+                Some(left_out) if !left_out.contains(&user) => Ok(()),
+                _ => self.store.commit(&user, &mut |_| events.clone()).map(drop),
+            };
+            match written {
+                Ok(()) => _ = self.changed.insert(user),
+                Err(error) => self.leave_out(user, error.into()),
+            }
+        }
+    }
+
+    fn leave_out(&mut self, user: String, error: anyhow::Error) {
+        complain!("kd-enroll: left out {user:?}: {error:#}");
+        self.failed.insert(user);
+    }
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
     ensure!(!store.is_confined(), NEEDS_ADMINISTRATOR);
     let check = |path: &PathBuf| {
-        checked(path, &store).with_context(|| format!("nothing was imported from {path:?}"))
+        checked(path, &store).with_context(|| match path == Path::new("-") {
+            true => "nothing was imported from standard input".into(),
+            false => format!("nothing was imported from {path:?}"),
+        })
     };
     let exports: Vec<_> = args.files.iter().map(check).collect::<Result<_>>()?;
 
-    let [mut users, mut changed, mut failed] = <[BTreeSet<String>; 3]>::default();
+    let mut import = Import {
+        store: &store,
+        dry_run: args.dry_run,
+        waiting: BTreeMap::new(),
+        users: BTreeSet::new(),
+        changed: BTreeSet::new(),
+        failed: BTreeSet::new(),
+    };
     for export in exports {
-        each_record(BufReader::new(export), |record| {
-            let user = record.user.clone();
-            users.insert(user.clone());
-            match merge(&store, record, args.dry_run) {
-                Ok(false) => {}
-                Ok(true) => _ = changed.insert(user),
-                Err(error) => {
-                    complain!("kd-enroll: left out {user:?}: {error:#}");
-                    failed.insert(user);
-                }
-            }
-        })?;
+        each_record(BufReader::new(export), |record| import.take(record))?;
     }
+    import.write();
+    let (users, changed, failed) = (import.users, import.changed, import.failed);
     if !args.dry_run {
         let did = changed.iter().map(|user| acts::did(Kind::Import, user));
         acts::record(&*store, &did.collect::<Vec<_>>());

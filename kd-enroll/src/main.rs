@@ -106,7 +106,7 @@ fn main() -> ExitCode {
         Command::Refit(args) => kd_lab::refit::run(args),
         Command::Evaluate(args) => kd_lab::run(args, context.config.as_deref()),
         Command::Manual(args) => manual::run(args),
-        Command::Hash(args) => hash::run(args, &context),
+        Command::Hash(args) => hash::run(args),
     };
     result.unwrap_or_else(|error| {
         complain!("kd-enroll: {}", printable(&format!("{error:#}")));

@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::person::PersonArg;
-use crate::show;
+use crate::{manage, show};
 
 /// Count the logins that were, or in audit mode would have been, refused
 ///
@@ -29,7 +29,7 @@ pub struct Args {
     #[command(flatten)]
     person: PersonArg,
     /// Only the recent past, such as 7d
-    #[arg(long, value_name = "DURATION", value_parser = crate::manage::span)]
+    #[arg(long, value_name = "DURATION", value_parser = manage::span)]
     since: Option<Duration>,
     /// Print JSON
     #[arg(long)]
@@ -137,11 +137,11 @@ impl Counts {
     }
 }
 
-fn tally(ledger: &dyn Ledger, args: &Args) -> Result<Vec<Line>> {
-    let since = crate::manage::start_of(args.since);
+fn tally(ledger: &dyn Ledger, account: Option<&Account>, args: &Args) -> Result<Vec<Line>> {
+    let since = manage::start_of(args.since);
     let mut tallies = Tallies::default();
-    if let Some(user) = &args.user {
-        let user = Account::resolve(user)?.name_in(ledger);
+    if let Some(account) = account {
+        let user = account.name_in(ledger);
         each_verdict(ledger, &user, since, &mut |entry| {
             if args.person.covers(&entry) {
                 let user = user.clone();
@@ -167,7 +167,11 @@ fn tally(ledger: &dyn Ledger, args: &Args) -> Result<Vec<Line>> {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let store = context.open_store()?;
-    let lines = tally(&*store, &args)?;
+    let account = args.user.as_deref().map(Account::resolve).transpose()?;
+    let lines = tally(&*store, account.as_ref(), &args)?;
+    if lines.is_empty() {
+        manage::doubt_names(&store, account.as_ref());
+    }
 
     if args.json {
         show::json(&lines)?;
@@ -204,6 +208,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             total(|counts| counts.unknown_password)
         );
     }
+    store.tell_of_damage();
     Ok(ExitCode::SUCCESS)
 }
 

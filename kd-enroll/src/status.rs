@@ -22,7 +22,7 @@ use crate::{group, manage, show};
 ///
 /// For one user, the exit status says whether they have a usable template. For a group, it says
 /// whether all have enrolled who are not exempt or suspended. For everyone, it says whether every
-/// header could be read.
+/// template could be opened.
 #[derive(clap::Args)]
 pub struct Args {
     /// Who [default: everyone for root, and otherwise you]
@@ -49,11 +49,19 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         (Some(user), _) => {
             let account = Account::resolve(user)?;
             let found = store.read(&account.name_in(&*store));
+            if matches!(found, Ok(None)) {
+                manage::doubt_names(&store, Some(&account));
+            }
             let found = found.map(|it| it.unwrap_or_else(|| Record::new(&account.name)));
             of_one(&account, found, &args.person, args.json)
         }
-        (None, Some(group)) => of_group(&*store, group, context, args.json),
-        (None, None) => of_everyone(&store, args.json),
+        (None, group) => {
+            manage::doubt_names(&store, None);
+            match group {
+                Some(group) => of_group(&*store, group, context, args.json),
+                None => of_everyone(&store, args.json),
+            }
+        }
     }
 }
 

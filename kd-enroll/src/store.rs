@@ -1,12 +1,13 @@
 //! What `--store` names: a machine's folder, or a fleet's database.
 
 use std::ops::Deref;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use kd_core::ledger::{Files, Ledger, LedgerError, Store};
 use kd_core::record::Record;
 use kd_fleet::Central;
+
+use crate::show;
 
 /// A fleet's database. When dropped, it says if a standby lacks what was done.
 pub struct Fleet(Central);
@@ -63,9 +64,25 @@ impl Opened {
         }
     }
 
-    /// As [`Files::mend`]. A machine in a fleet is mended from there.
-    pub fn mend(&self, user: &str, copy: Option<&Record>) -> Result<Option<PathBuf>, LedgerError> {
-        let own = self.files().filter(|_| !self.is_confined());
-        own.map_or(Ok(None), |files| files.mend(user, copy))
+    /// The folder, unless its records are a fleet's.
+    pub fn own_files(&self) -> Option<&Files> {
+        self.files().filter(|_| !self.is_confined())
+    }
+
+    /// As [`Files::mend`], and says so. A machine in a fleet is mended from there.
+    pub fn mend(&self, user: &str, copy: Option<&Record>) -> Result<bool, LedgerError> {
+        let kept = self.own_files().map(|files| files.mend(user, copy));
+        let kept = kept.transpose()?.flatten().inspect(|kept| {
+            complain!("kd-enroll: the template of {user:?} was damaged, and is kept as {kept:?}");
+        });
+        Ok(kept.is_some())
+    }
+
+    /// Says what the readings of the feed so far have passed over.
+    pub fn tell_of_damage(&self) {
+        for (file, lines) in self.files().iter().flat_map(|it| it.damage().take()) {
+            let lines = show::count(lines, "damaged line");
+            complain!("kd-enroll: left out {lines} of {file:?}");
+        }
     }
 }

@@ -6,9 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
 use kd_core::console::Channel;
+use kd_core::decide::admin;
 use kd_core::feed::{Entry, Kind};
 use kd_core::history::Reason;
 use kd_core::ledger::{Files, Ledger};
+use kd_core::record::Record;
 use kd_core::time::Stamp;
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
@@ -129,6 +131,22 @@ fn exit_codes_tell_no_from_error() {
 }
 
 #[test]
+fn a_mistyped_store_or_user_does_not_pass_for_good_news() {
+    let here = tempdir().unwrap();
+    let doubts = |line: &str| run(&here, line, "").2;
+    let commands = ["status", "report", "events"];
+    for command in commands {
+        assert!(doubts(command).contains("No such file"), "{command}");
+    }
+    ok(&here, "exempt root --for 1h", "");
+    for command in commands {
+        assert!(doubts(&format!("{command} nobdy")).contains("check the spelling"));
+        assert_eq!(doubts(&format!("{command} {USER}")) + &doubts(command), "");
+    }
+    fails(&here, "import", "", 2, "standard input: it is empty");
+}
+
+#[test]
 fn status_follows_invitation_exemption_and_removal() {
     let here = tempdir().unwrap();
     let status = || parsed(&here, &format!("status {USER}"), "");
@@ -232,6 +250,29 @@ fn import_is_idempotent_and_all_or_nothing() {
         true
     );
     assert_eq!(parsed(&here, "status", ""), json!([]));
+}
+
+#[test]
+fn many_users_are_imported_together_and_a_second_copy_is_merged_with_the_first() {
+    let (here, there) = (tempdir().unwrap(), tempdir().unwrap());
+    let store = Files::new(Some(&here.path().join("store")));
+    let users: Vec<_> = (10..40).map(|number| format!("gone{number}")).collect();
+    let [suspended, ended] = [true, false].map(|is_on| {
+        let suspend = &mut |it: &Record| vec![admin::suspend(it, None, is_on, Stamp::now())];
+        for user in &users {
+            store.commit(user, suspend).unwrap();
+        }
+        ok(&here, "export", "")
+    });
+    let imported = parsed(&there, "import", &format!("{suspended}{ended}{suspended}"));
+    assert_eq!(imported["changed_users"], json!(users));
+    assert_eq!(ok(&there, "export", ""), ended);
+    assert_eq!(
+        fs::read_dir(there.path().join("store/drafts"))
+            .unwrap()
+            .count(),
+        0
+    );
 }
 
 #[test]
@@ -370,6 +411,23 @@ fn events_are_followed_a_line_each_and_stay_text() {
         text.lines()
             .all(|line| line.ends_with(r#"\", right password""#))
     );
+}
+
+#[test]
+fn damaged_lines_of_the_feed_and_of_a_history_are_named_and_counted() {
+    let here = tempdir().unwrap();
+    ok(&here, &format!("suspend {USER}"), "");
+    let whole = ["events --json", "report --json"].map(|line| run(&here, line, ""));
+    let feed = here.path().join("store/feed/events.jsonl");
+    fs::write(&feed, fs::read_to_string(&feed).unwrap() + "{\"ti\njunk\n").unwrap();
+    fs::write(here.path().join("store/nobody.history"), "torn\n").unwrap();
+
+    let of_feed = format!("kd-enroll: left out 2 damaged lines of {feed:?}\n");
+    let [events, report] = ["events --json", "report --json"].map(|line| run(&here, line, ""));
+    assert_eq!(events, (0, whole[0].1.clone(), of_feed.clone()));
+    assert_eq!((report.0, &report.1), (0, &whole[1].1));
+    assert!(report.2.contains(&of_feed) && report.2.contains("1 damaged line of"));
+    assert!(whole.iter().all(|outcome| outcome.2.is_empty()));
 }
 
 #[test]

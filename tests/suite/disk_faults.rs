@@ -67,6 +67,25 @@ fn a_full_disk_and_an_unwritable_run() {
 
 #[test]
 #[ignore = "needs the sandbox"]
+fn a_full_disk_loses_no_event() {
+    // Far more than the rest of a file's last block holds.
+    const EVENTS: usize = 200;
+    Scene::inside(|scene| {
+        break_disk(scene, "true");
+        assert!(scene.admits(&scene.cast.owner()));
+        scene.sandbox.sh(FILL);
+        let store = scene.sandbox.store();
+        let verdict = store.history(OWNER).unwrap();
+        (0..EVENTS).for_each(|_| store.append(&verdict).unwrap());
+        assert!(!scene.admits(&scene.cast.impostor()));
+        let verdicts = scene.verdicts();
+        assert_eq!(verdicts.len(), EVENTS + 2);
+        assert_eq!(verdicts[EVENTS + 1], "refused: rhythm");
+    });
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
 fn a_read_only_disk() {
     still_lets_the_owner_in_and_counts(READ_ONLY, WRITABLE);
 }

@@ -8,7 +8,6 @@ pub mod remove;
 pub mod suspend;
 pub mod unlock;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -18,7 +17,7 @@ use kd_core::account::Account;
 use kd_core::decide::admin;
 use kd_core::enrollment::MIN_SAMPLES;
 use kd_core::ledger::fleet::NEEDS_ADMINISTRATOR;
-use kd_core::ledger::{Ledger, LedgerError};
+use kd_core::ledger::{Files, Ledger, LedgerError};
 use kd_core::random;
 use kd_core::record::{Event, Record, State};
 use kd_core::scoring::Memory;
@@ -63,9 +62,24 @@ fn existing(context: &Context, user: &str) -> Result<Account> {
     let account = Account::resolve(user)?;
     if account.uid.is_none() {
         ensure!(context.url().is_some(), "there is no user {user:?}");
-        complain!("kd-enroll: this machine has no user {user:?}, so check the spelling");
+        doubt_name(&account);
     }
     Ok(account)
+}
+
+fn doubt_name(account: &Account) {
+    if account.uid.is_none() {
+        let user = &account.name;
+        complain!("kd-enroll: this machine has no user {user:?}, so check the spelling");
+    }
+}
+
+/// For a command that has found nothing, which must not pass for good news if a name was mistyped.
+pub fn doubt_names(store: &Opened, account: Option<&Account>) {
+    match store.files().map(Files::check_that_it_is_one) {
+        Some(Err(error)) => complain!("kd-enroll: {error}"),
+        _ => account.into_iter().for_each(doubt_name),
+    }
 }
 
 /// Has the account's record follow a rename, and fails if it is another uid's.
@@ -117,13 +131,6 @@ pub fn outlines<'a>(
         Ok(found.unwrap_or_else(|| Record::new(&account.name)))
     };
     Ok(accounts.zip(found).map(settle).collect())
-}
-
-/// Says where an unreadable template has been `kept`, if there was one.
-fn mended(kept: Option<PathBuf>) {
-    if let Some(kept) = kept {
-        complain!("kd-enroll: the template could not be read, and is now {kept:?}");
-    }
 }
 
 /// Fails now, before anything is typed, if the record of `user` could not be saved.

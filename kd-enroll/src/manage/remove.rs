@@ -36,7 +36,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         Err(error @ (LedgerError::Read(..) | LedgerError::Misplaced(..)))
             if args.person.given().is_none() =>
         {
-            let Some(files) = store.files().filter(|_| !store.is_confined()) else {
+            let Some(files) = store.own_files() else {
                 return Err(error.into());
             };
             say!(

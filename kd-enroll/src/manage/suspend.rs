@@ -33,7 +33,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (store, account) = (context.open_store()?, Account::resolve(&args.user)?);
     let user = &account.name;
-    super::mended(store.mend(user, None)?);
+    store.mend(user, None)?;
     let record = super::outline(&*store, &account)?;
     if record.is_blank() {
         super::existing(context, user)?;

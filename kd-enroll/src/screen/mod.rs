@@ -20,7 +20,7 @@ use kd_core::scoring::Strength;
 use kd_sitting::rounds::{Progress, percent};
 use kd_sitting::trial::Verdict;
 use kd_sitting::{Offer, Screen, Shown};
-use kd_terminal::{Options, Terminal};
+use kd_terminal::{NoTerminal, Options, Terminal};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use serde_json::json;
 use terminal_size::terminal_size_of;
@@ -39,7 +39,12 @@ pub fn terminal(timeout: Duration) -> Result<Terminal> {
         timeout: 10 * timeout,
         local: true,
     };
-    Terminal::open(options).map_err(|why| anyhow!("this needs a terminal to type at ({why})"))
+    Terminal::open(options).map_err(|why| match why {
+        NoTerminal::Unavailable(_) => anyhow!("this needs a terminal to type at; over ssh, add -t"),
+        NoTerminal::Background => {
+            anyhow!("this needs a terminal to type at, and is running in the background")
+        }
+    })
 }
 
 /// Prompts and pictures go to the terminal, and results to standard output.

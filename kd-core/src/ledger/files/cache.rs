@@ -1,9 +1,6 @@
 //! What the files do only as the cache of a fleet.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
-
-use super::{Files, PATIENCE, TEMPLATE, file_name};
+use super::{Files, PATIENCE, TEMPLATE, check_name, file_name};
 use crate::ledger::LedgerError;
 use crate::record::Record;
 
@@ -37,39 +34,13 @@ impl Files {
         &self,
         records: impl Iterator<Item = Record>,
     ) -> Result<Vec<String>, LedgerError> {
-        let stock = || {
-            let (mut drafts, mut holders) = (Vec::new(), Vec::new());
-            for record in records {
-                // The fleet may hold a name that no file can have, and so no user of this machine.
-                let Ok(name) = file_name(&record.user, TEMPLATE) else {
-                    continue;
-                };
-                let mut draft = self.main.draft(&name)?;
-                draft.write(&record.to_bytes()?)?;
-                holders.extend(record.local.uid.value.map(|uid| (uid, record.user.clone())));
-                drafts.push((record.user, draft));
-            }
-            self.note_holders(&holders)?;
-            self.main.create()?;
-            let folder = File::open(&self.main.0)?;
-            nix::unistd::syncfs(&folder)?;
-            let mut present = Vec::new();
-            for (user, draft) in drafts {
-                match fs::hard_link(&draft.path, &draft.target) {
-                    // A commit has come first, or has called this draft off.
-                    Err(it)
-                        if [ErrorKind::AlreadyExists, ErrorKind::NotFound].contains(&it.kind()) =>
-                    {
-                        present.push(user);
-                    }
-                    linked => linked?,
-                }
-            }
-            folder.sync_all()?;
-            io::Result::Ok(present)
-        };
-        let present = stock().map_err(|cause| LedgerError::Write(self.main.0.clone(), cause))?;
-        self.recover();
-        Ok(present)
+        // The fleet may hold a name that no file can have, and so no user of this machine.
+        let named = records.filter(|record| check_name(&record.user).is_ok());
+        self.store_all(named.map(|record| {
+            let user = record.user.clone();
+            (user, |found: Option<Record>| {
+                found.is_none().then_some(record)
+            })
+        }))
     }
 }

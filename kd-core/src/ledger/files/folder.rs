@@ -163,14 +163,19 @@ impl Folder {
 /// A file on its way to replacing another. It is deleted unless it is published.
 pub struct Draft {
     file: File,
-    pub(super) path: PathBuf,
-    pub(super) target: PathBuf,
+    path: PathBuf,
+    target: PathBuf,
 }
 
 impl Draft {
     pub(super) fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.set_permissions(Permissions::from_mode(0o600))?;
         self.file.write_all(bytes)
+    }
+
+    /// Only for a draft whose bytes are on the disk.
+    pub(super) fn put_in_place(&self) -> io::Result<()> {
+        fs::rename(&self.path, &self.target)
     }
 
     /// Puts `bytes` in place. Whenever the process dies, the old or the new file is there whole.
@@ -181,7 +186,7 @@ impl Draft {
         self.file.lock()?;
         self.write(bytes)?;
         self.file.sync_all()?;
-        fs::rename(&self.path, &self.target)?;
+        self.put_in_place()?;
         File::open(self.target.parent().unwrap_or(&self.target))?.sync_all()
     }
 }

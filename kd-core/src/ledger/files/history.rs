@@ -69,10 +69,16 @@ impl Files {
                 let bytes = self.main.read(&name).map_err(|it| failed(it.into()))?;
                 let bytes = bytes.unwrap_or_default();
                 let lines = bytes.split(|&byte| byte == b'\n');
-                let lines = lines.filter_map(|line| serde_json::from_slice::<Line>(line).ok());
-                entries.extend(lines.map(|line| line.into_entry(&user)));
+                let mut damaged = 0;
+                for line in lines.filter(|line| !line.trim_ascii().is_empty()) {
+                    match serde_json::from_slice::<Line>(line) {
+                        Ok(line) if line.at < query.since => damaged = 0,
+                        Ok(line) => entries.push(line.into_entry(&user)),
+                        Err(_) => damaged += 1,
+                    }
+                }
+                self.damage.note(self.main.0.join(name), damaged);
             }
-            entries.retain(|entry| query.wants(entry));
             entries.sort_by_key(|entry| entry.time);
             entries.into_iter().for_each(&mut *take);
         }

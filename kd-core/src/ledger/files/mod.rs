@@ -1,7 +1,10 @@
 //! The ledger of one machine: a folder with a file per user, read with suspicion.
 
 #[cfg(target_os = "linux")]
+mod bulk;
+#[cfg(target_os = "linux")]
 mod cache;
+mod damage;
 mod feed;
 pub(crate) mod folder;
 mod history;
@@ -19,6 +22,7 @@ use std::time::Duration;
 
 use data_encoding::HEXLOWER;
 
+pub use self::damage::Damage;
 pub use self::feed::Deposit;
 use self::feed::Feed;
 use self::folder::{Draft, Folder};
@@ -55,6 +59,7 @@ pub struct Files {
     main: Folder,
     spill: Folder,
     is_for_logins: bool,
+    damage: Damage,
 }
 
 /// A record as the store has it.
@@ -96,6 +101,7 @@ impl Files {
             main: Folder(main),
             spill: Folder(Path::new(SPILL).join(spill)),
             is_for_logins: false,
+            damage: Damage::default(),
         }
     }
 
@@ -111,6 +117,11 @@ impl Files {
     /// Its folder.
     pub fn folder(&self) -> &Path {
         &self.main.0
+    }
+
+    /// The lines that its readings of the feed have passed over.
+    pub fn damage(&self) -> &Damage {
+        &self.damage
     }
 
     /// Makes its folder, if that is missing.
@@ -450,7 +461,7 @@ impl Ledger for Files {
     ) -> Result<Cursor, LedgerError> {
         let feed = Feed::of(&self.main);
         feed.collect();
-        feed.read(query, take)
+        feed.read(query, &self.damage, take)
     }
 
     fn deposit(&self, entry: &Entry) -> Option<Deposit> {

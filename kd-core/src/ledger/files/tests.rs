@@ -84,6 +84,30 @@ fn a_commit_that_stalls_holds_nobody_up_and_then_decides_again() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_bulk_write_hands_back_whoever_was_overtaken_or_is_damaged() {
+    let (_folder, store) = store();
+    let users = ["damaged", "new", "old", "overtaken"];
+    for user in ["damaged", "old", "overtaken"] {
+        store.commit(user, &mut add_one).unwrap();
+    }
+    fs::write(store.template_path("damaged").unwrap(), "junk").unwrap();
+    let add_ten = |found: Option<Record>| {
+        let mut record = found.unwrap_or_else(|| Record::new("new"));
+        if record.user == "overtaken" {
+            store.commit("overtaken", &mut add_one).unwrap();
+        }
+        (0..10).for_each(|_| record.apply(&add_one(&record)));
+        Some(record)
+    };
+    let left_out = store.store_all(users.into_iter().map(|user| (user.into(), &add_ten)));
+    assert_eq!(left_out.unwrap(), ["damaged", "overtaken"]);
+    let numbers = ["new", "old", "overtaken"].map(|user| number(&store, user));
+    assert_eq!(numbers, [10, 11, 2]);
+    assert!(store.read("damaged").is_err());
+}
+
+#[test]
 fn what_waits_in_the_reserve_counts_and_comes_back_with_anyones_next_commit() {
     let (_folder, store) = store();
     store.commit("owner", &mut add_one).unwrap();

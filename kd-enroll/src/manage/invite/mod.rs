@@ -94,7 +94,9 @@ impl Args {
             () if record.suspended.value => "suspended",
             () if groups.exempt || record.is_exempt(now) => "exempt",
             () if record.state(now) == State::Enrolled => "already enrolled",
-            () if record.is_shared() || account.uid == Some(0) && !self.force => "shared",
+            () if record.is_shared() || account.uid == Some(0) && !self.force => {
+                "shared, so invite each person with --person"
+            }
             () if !self.again && people.any(|it| it.open_invitation(now).is_some()) => {
                 "already invited"
             }
@@ -185,7 +187,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             let before = match outline {
                 Ok(record) if record.user == account.name => record,
                 _ => {
-                    super::mended(store.mend(&account.name, None)?);
+                    store.mend(&account.name, None)?;
                     super::outline(&*store, account)?
                 }
             };

@@ -2,6 +2,8 @@
 //!
 //! Nothing here takes a lock, which the caller of a setuid program could keep by stopping it. A line
 //! is one `write` to a file that is open for appending, and rotation is one `rename`.
+//!
+//! Each file has room set aside past its end, so that a full disk still takes some lines.
 
 mod deposit;
 mod read;
@@ -12,6 +14,7 @@ use std::os::unix::fs::FileExt;
 
 pub use self::deposit::Deposit;
 use super::folder::Folder;
+use super::is_disk_fault;
 use crate::feed::Entry;
 use crate::ledger::LedgerError;
 
@@ -87,7 +90,10 @@ impl<'a> Feed<'a> {
             lines.push(b'\n');
         }
         file.write_all(&lines)?;
-        match size + lines.len() as u64 >= series.rotate_at {
+        let size = size + lines.len() as u64;
+        // On a full disk a new file would have no room at all.
+        let is_full = set_aside(&file, size, series).is_err_and(|it| is_disk_fault(&it));
+        match size >= series.rotate_at && !is_full {
             true => self.rotate(series),
             false => Ok(()),
         }
@@ -109,7 +115,7 @@ impl<'a> Feed<'a> {
             renamed => renamed?,
         }
         // Some log shippers stop following a name that is gone.
-        self.folder.append(series.name)?;
+        let _ = set_aside(&self.folder.append(series.name)?, 0, series);
         let mut newer = 0;
         for (_, name) in self.numbered(series)?.iter().rev() {
             if newer >= series.keep {
@@ -139,6 +145,22 @@ impl<'a> Feed<'a> {
         numbered.sort();
         Ok(numbered)
     }
+}
+
+/// Gives `file` blocks after its `size` bytes, which no reader sees. Not every file system can.
+#[cfg(target_os = "linux")]
+fn set_aside(file: &File, size: u64, series: Series) -> io::Result<()> {
+    use nix::fcntl::{FallocateFlags, fallocate};
+
+    // About 1,000 events of the evidence.
+    let room = series.rotate_at / 64;
+    let unseen = FallocateFlags::FALLOC_FL_KEEP_SIZE;
+    Ok(fallocate(file, unseen, size as _, room as _)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn set_aside(_: &File, _: u64, _: Series) -> io::Result<()> {
+    Ok(())
 }
 
 fn ends_in_a_break(file: &File, size: u64) -> bool {

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
 use data_encoding::HEXLOWER;
@@ -13,6 +14,7 @@ use super::{Feed, Series};
 use crate::feed::{Cursor, Entry, Query, parse_time};
 use crate::hash::tagged;
 use crate::ledger::LedgerError;
+use crate::ledger::files::Damage;
 use crate::time::Stamp;
 use crate::trusted;
 
@@ -24,16 +26,19 @@ const MAX_LINE: u64 = 64 * 1024;
 type Places = BTreeMap<String, u64>;
 
 struct Segment {
+    path: PathBuf,
     /// Outlasts a rotation. The inode alone would not do, since the next file may be given it.
     identity: String,
     reader: BufReader<File>,
     /// The end of the last line that has been handed over or passed over.
     place: u64,
+    /// The lines that were passed over as damaged, and may have been wanted.
+    damaged: usize,
 }
 
 impl Segment {
     /// `None` while it has no whole line.
-    fn new(file: File, since: Stamp, places: &Places) -> io::Result<Option<Self>> {
+    fn new(path: PathBuf, file: File, since: Stamp, places: &Places) -> io::Result<Option<Self>> {
         let (about, mut line) = (file.metadata()?, Vec::new());
         let mut reader = BufReader::with_capacity(MAX_LINE as usize, file);
         if !read_line(&mut reader, &mut line)? {
@@ -50,9 +55,11 @@ impl Segment {
         };
         reader.seek(SeekFrom::Start(place))?;
         Ok(Some(Self {
+            path,
             identity,
             reader,
             place,
+            damaged: 0,
         }))
     }
 }
@@ -71,19 +78,35 @@ struct Filter<'a> {
     user: Option<String>,
 }
 
+/// What a line is to a [`Filter`].
+#[allow(clippy::large_enum_variant, reason = "there is one at a time")]
+enum Line {
+    Wanted(Entry),
+    TooOld,
+    Unwanted,
+    Damaged,
+}
+
 impl Filter<'_> {
-    /// `None` for a line that is damaged or not wanted.
-    fn entry(&self, line: &[u8]) -> Option<Entry> {
-        let line = str::from_utf8(line).ok()?;
+    fn read(&self, line: &[u8]) -> Line {
+        let Ok(line) = str::from_utf8(line) else {
+            return Line::Damaged;
+        };
         let time = line.strip_prefix(r#"{"time":""#);
         let time = time.and_then(|rest| parse_time(rest.split_once('"')?.0));
-        if time.is_some_and(|time| time < self.query.since)
-            || self.user.as_ref().is_some_and(|user| !line.contains(user))
-        {
-            return None;
+        let is_anothers = || self.user.as_ref().is_some_and(|user| !line.contains(user));
+        match time {
+            Some(time) if time < self.query.since => Line::TooOld,
+            // One that was cut short may have lost its user.
+            Some(_) if line.ends_with("}\n") && is_anothers() => Line::Unwanted,
+            // Two logins may each end a line that was cut short.
+            None if line.trim().is_empty() => Line::Unwanted,
+            _ => match serde_json::from_str(line) {
+                Ok(entry) if self.query.wants(&entry) => Line::Wanted(entry),
+                Ok(_) => Line::Unwanted,
+                Err(_) => Line::Damaged,
+            },
         }
-        let entry = serde_json::from_str(line).ok()?;
-        self.query.wants(&entry).then_some(entry)
     }
 }
 
@@ -104,9 +127,17 @@ impl Stream {
             if !read_line(&mut segment.reader, &mut self.line)? {
                 self.line.clear();
                 self.current += 1;
-            } else if let entry @ Some(_) = filter.entry(&self.line) {
-                self.next = entry;
-                break;
+                continue;
+            }
+            match filter.read(&self.line) {
+                Line::Wanted(entry) => {
+                    self.next = Some(entry);
+                    break;
+                }
+                // So is whatever came before it.
+                Line::TooOld => segment.damaged = 0,
+                Line::Unwanted => {}
+                Line::Damaged => segment.damaged += 1,
             }
         }
         Ok(())
@@ -117,15 +148,17 @@ impl Feed<'_> {
     pub fn read(
         &self,
         query: &Query,
+        damage: &Damage,
         take: &mut dyn FnMut(Entry) -> ControlFlow<()>,
     ) -> Result<Cursor, LedgerError> {
-        self.merge(query, take)
+        self.merge(query, damage, take)
             .map_err(|cause| LedgerError::Read(self.folder.0.clone(), cause.into()))
     }
 
     fn merge(
         &self,
         query: &Query,
+        damage: &Damage,
         take: &mut dyn FnMut(Entry) -> ControlFlow<()>,
     ) -> io::Result<Cursor> {
         let places = serde_json::from_str(&query.after.0).unwrap_or_default();
@@ -149,8 +182,11 @@ impl Feed<'_> {
                 break;
             }
         }
-        let segments = streams.into_iter().flat_map(|stream| stream.segments);
-        let places: Places = segments.map(|it| (it.identity, it.place)).collect();
+        let mut places = Places::new();
+        for segment in streams.into_iter().flat_map(|stream| stream.segments) {
+            damage.note(segment.path, segment.damaged);
+            places.insert(segment.identity, segment.place);
+        }
         Ok(Cursor(serde_json::to_string(&places)?))
     }
 
@@ -159,7 +195,7 @@ impl Feed<'_> {
             let path = self.folder.0.join(name);
             match trusted::open(File::options().read(true), &path, u64::MAX) {
                 Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-                file => Segment::new(file?, since, places),
+                file => Segment::new(path, file?, since, places),
             }
         };
         // This one first: if it is rotated meanwhile it is found twice, and not missed.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::*;
 use crate::feed::{Cursor, Kind, Query};
+use crate::ledger::files::Damage;
 use crate::time::Stamp;
 
 fn store() -> (tempfile::TempDir, Folder) {
@@ -37,7 +38,7 @@ fn refusal(number: usize, known_password: bool) -> Entry {
 /// The numbers of at most `most` events.
 fn read(feed: &Feed<'_>, query: &Query, most: usize) -> (Vec<usize>, Cursor) {
     let mut numbers = Vec::new();
-    let cursor = feed.read(query, &mut |entry| {
+    let cursor = feed.read(query, &Damage::default(), &mut |entry| {
         numbers.extend(entry.rounds);
         match numbers.len() < most {
             true => ControlFlow::Continue(()),
@@ -121,6 +122,35 @@ fn a_line_that_was_cut_short_or_is_junk_spoils_no_other() {
         let (numbers, after) = read(&feed, &query, usize::MAX);
         assert_eq!(numbers, [number]);
         query.after = after;
+    }
+}
+
+#[test]
+fn a_damaged_line_is_counted_if_it_may_have_been_wanted() {
+    let (_folder, store) = store();
+    let feed = Feed::of(&store);
+    let entries: Vec<_> = (0..4).map(|number| refusal(number, true)).collect();
+    let torn = &serde_json::to_vec(&entries[2]).unwrap()[..45];
+    for (junk, entry) in [&b"\xff\n"[..], b"\n", torn, b"\r\n"].iter().zip(&entries) {
+        let mut file = feed.folder.append(EVIDENCE.name).unwrap();
+        file.write_all(junk).unwrap();
+        feed.append(std::slice::from_ref(entry)).unwrap();
+    }
+    for (user, since, expected) in [
+        (None, 0, 2),
+        (Some("ann"), 0, 2),
+        (None, 1, 1),
+        (None, 3, 0),
+    ] {
+        let query = Query {
+            user: user.map(String::from),
+            since: entries[since].time,
+            ..Query::default()
+        };
+        let damage = Damage::default();
+        let go_on = &mut |_| ControlFlow::Continue(());
+        feed.read(&query, &damage, go_on).unwrap();
+        assert_eq!(damage.take().values().sum::<usize>(), expected, "{query:?}");
     }
 }
 
