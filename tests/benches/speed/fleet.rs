@@ -1,5 +1,6 @@
 //! A fleet of 10,000 users and 200 agents, on one PostgreSQL with its default settings.
 
+use std::fs;
 use std::os::unix::net::UnixStream;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -103,6 +104,20 @@ fn users_of(host: usize) -> impl Iterator<Item = String> + Clone {
     (host..USERS).step_by(HOSTS).map(|it| format!("user{it}"))
 }
 
+/// The processor time of the server and its pooler so far, also in processes that have ended.
+fn servers_milliseconds() -> f64 {
+    /// Linux counts in hundredths of a second.
+    const TICK: f64 = 10.0;
+    let ticks = |process: fs::DirEntry| {
+        let stat = fs::read_to_string(process.path().join("stat")).ok()?;
+        let fields: Vec<_> = stat.split(' ').collect();
+        let times = fields[13..17].iter().map(|it| it.parse::<f64>().unwrap());
+        matches!(fields[1], "(postgres)" | "(pgbouncer)").then(|| times.sum::<f64>())
+    };
+    let processes = fs::read_dir("/proc").unwrap().flatten();
+    TICK * processes.filter_map(ticks).sum::<f64>()
+}
+
 /// Logins a second, each on the next machine, so that none follows another on one connection.
 fn throughput(hosts: &[Machine<'_>], changes: &[Vec<Event>]) -> String {
     let known = |host: &Machine<'_>, user: &String| {
@@ -121,7 +136,7 @@ fn throughput(hosts: &[Machine<'_>], changes: &[Vec<Event>]) -> String {
             accounts[index % CALLERS].push((host, known(host, &user), user));
         }
     }
-    let start = Instant::now();
+    let (start, spent) = (Instant::now(), servers_milliseconds());
     let call = |mut accounts: Vec<(&Machine<'_>, Option<Version>, String)>| {
         let mut counts = [0, 0];
         for turn in (0..accounts.len())
@@ -146,7 +161,10 @@ fn throughput(hosts: &[Machine<'_>], changes: &[Vec<Event>]) -> String {
     let [alone, counted] = [0, 1].map(|it| counts.iter().map(|counts| counts[it]).sum::<usize>());
     let rate = counted as f64 / start.elapsed().as_secs_f64();
     let mark = if rate < 200.0 { " **under 200**" } else { "" };
-    format!("{rate:.0}{mark}, and {alone} in all decided alone")
+    let each = (servers_milliseconds() - spent) / counted as f64;
+    format!(
+        "{rate:.0}{mark}, at {each:.1} ms of the server's processor time each, and {alone} in all decided alone"
+    )
 }
 
 /// What the first login after `fail` waits, and then later ones, beyond a login on `alone`.
