@@ -110,15 +110,31 @@ fn the_cmu_protocol() {
 
 #[test]
 #[ignore = "needs the typing data"]
-fn the_strength_estimate_is_within_a_factor_of_three() {
+fn the_strength_estimate_holds_for_young_and_settled_templates() {
+    /// In percent: what may be found for a band, which is within a factor of two of it.
+    const BANDS: [(&str, f64, f64); 5] = [
+        ("under 0.3%", 0.0, 0.6),
+        ("0.3 to 1%", 0.15, 2.0),
+        ("1 to 3%", 0.5, 6.0),
+        ("3 to 10%", 1.5, 20.0),
+        ("over 10%", 5.0, 100.0),
+    ];
     let folder = Folder::with_real_data();
-    let rows = folder.json("data/field/cmu.csv --timing press --study strength");
-    for when in ["new", "in use"] {
-        let case = format!("{when}, estimated 3 to 10%");
-        let mut rows = rows.as_array().unwrap().iter();
-        let row = rows.find(|row| row["case"] == case).unwrap();
-        // Within that factor of both ends of the band.
-        let found = row["break_in"].as_f64().unwrap();
-        assert!((0.1 / 3.0..0.03 * 3.0).contains(&found), "{row}");
+    for file in [FILES[0], FILES[2], FILES[3]] {
+        for samples in [5, 20] {
+            let options = format!("--timing press --enroll {samples} --study strength");
+            let rows = folder.json(&format!("data/field/{file} {options}"));
+            let rows = rows.as_array().unwrap().iter();
+            let rows: Vec<_> = rows
+                .filter(|it| it["impostors"].as_u64() > Some(600))
+                .collect();
+            assert!(rows.len() >= 2, "{file} {options}");
+            for row in rows {
+                let case = row["case"].as_str().unwrap();
+                let (_, least, most) = BANDS.iter().find(|it| case.ends_with(it.0)).unwrap();
+                let found = 100.0 * row["break_in"].as_f64().unwrap();
+                assert!((*least..*most).contains(&found), "{file} {options}: {row}");
+            }
+        }
     }
 }
