@@ -215,6 +215,12 @@ fn rsyslog_forwards_fail2ban_bans_and_a_stolen_password_is_mailed() {
     assert_eq!(banned.trim(), "192.0.2.7");
     let filter = "fail2ban-regex -o ip /var/log/auth.log pam_keystroke";
     assert_eq!(sandbox.sh(filter), "192.0.2.7\n".repeat(5));
+    // The one channel whose name has digits.
+    let on_windows = format!(
+        "cat /var/log/auth.log {FEED}/*.jsonl | sed s/untimed/win32/ >/tmp/win32
+        fail2ban-regex -o ip /tmp/win32 pam_keystroke"
+    );
+    assert_eq!(sandbox.sh(&on_windows), "192.0.2.7\n".repeat(10));
 
     mail();
     let mailbox = wait_for("the mail", || {

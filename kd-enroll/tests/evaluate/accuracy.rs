@@ -124,11 +124,12 @@ fn the_strength_estimate_holds_for_young_and_settled_templates() {
         for samples in [5, 20] {
             let options = format!("--timing press --enroll {samples} --study strength");
             let rows = folder.json(&format!("data/field/{file} {options}"));
+            // Fewer impostors cannot show a rate of a few in 1,000.
             let rows = rows.as_array().unwrap().iter();
             let rows: Vec<_> = rows
-                .filter(|it| it["impostors"].as_u64() > Some(600))
+                .filter(|it| it["impostors"].as_u64() > Some(800))
                 .collect();
-            assert!(rows.len() >= 2, "{file} {options}");
+            assert!(!rows.is_empty(), "{file} {options}");
             for row in rows {
                 let case = row["case"].as_str().unwrap();
                 let (_, least, most) = BANDS.iter().find(|it| case.ends_with(it.0)).unwrap();
