@@ -110,6 +110,21 @@ fn the_cmu_protocol() {
 
 #[test]
 #[ignore = "needs the typing data"]
+fn the_strength_estimate_is_within_a_factor_of_three() {
+    let folder = Folder::with_real_data();
+    let rows = folder.json("data/field/cmu.csv --timing press --study strength");
+    for when in ["new", "in use"] {
+        let case = format!("{when}, estimated 3 to 10%");
+        let mut rows = rows.as_array().unwrap().iter();
+        let row = rows.find(|row| row["case"] == case).unwrap();
+        // Within that factor of both ends of the band.
+        let found = row["break_in"].as_f64().unwrap();
+        assert!((0.1 / 3.0..0.03 * 3.0).contains(&found), "{row}");
+    }
+}
+
+#[test]
+#[ignore = "needs the typing data"]
 fn the_strength_estimate_holds_for_young_and_settled_templates() {
     /// In percent: what may be found for a band, which is within a factor of two of it.
     const BANDS: [(&str, f64, f64); 5] = [
