@@ -139,6 +139,15 @@ impl State {
         (self.guard, self.now) = (guard, start);
         is_in
     }
+
+    /// How many of the account's impostors get in within a day.
+    pub fn break_ins(&mut self, account: &Account<'_>) -> Rate {
+        let mut rate = Rate::default();
+        for samples in account.patient_impostors() {
+            rate.count(self.is_broken_by(&samples, DAY));
+        }
+        rate
+    }
 }
 
 /// The owner's logins, and the account as the middle one finds it.
@@ -209,11 +218,10 @@ impl Totals {
 /// Runs one account's owner and impostors.
 pub fn run(account: &Account<'_>, setup: &Setup) -> Totals {
     let (logins, mut middle) = owner(account, setup);
-    let mut totals = Totals::of(&logins);
-    for samples in account.patient_impostors() {
-        totals.break_in.count(middle.is_broken_by(&samples, DAY));
+    Totals {
+        break_in: middle.break_ins(account),
+        ..Totals::of(&logins)
     }
-    totals
 }
 
 /// The sum of what `trial` finds for each account of `plan`.

@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use kd_rhythm::sample::Timing;
 use kd_rhythm::scoring::{Signs, Strictness};
-use kd_rhythm::time::DAY;
 use nalgebra::{Matrix4, Vector4};
 
 use crate::logins::{self, State};
@@ -56,14 +55,10 @@ pub fn outcomes(
             Moment::InUse => logins::owner(account, setup).1,
         };
         let signs = *state.template.habits.signs(timing).first()?;
-        let mut break_in = Rate::default();
-        for samples in account.patient_impostors() {
-            break_in.count(state.is_broken_by(&samples, DAY));
-        }
         Some(Outcome {
             signs,
             strictness: setup.strictness,
-            break_in,
+            break_in: state.break_ins(account),
         })
     };
     let mut all = Vec::new();

@@ -3,7 +3,6 @@
 use kd_rhythm::population::median;
 use kd_rhythm::sample::Timing;
 use kd_rhythm::scoring::{self, Reason, Strictness};
-use kd_rhythm::time::DAY;
 use rand::RngExt;
 
 use super::{Bench, Cases};
@@ -143,8 +142,6 @@ pub fn strength(bench: &Bench<'_>, cases: &mut Cases) {
         for login in &logins {
             errors.fallback.count(login.is_fallback);
         }
-        for samples in account.patient_impostors() {
-            errors.day.count(state.is_broken_by(&samples, DAY));
-        }
+        errors.day = errors.day.plus(state.break_ins(account));
     }
 }
